@@ -247,7 +247,7 @@ def test_an_arrays_bad_column_is_named_by_position(container):
         ({"landmarks": X[:5, :2]}, "landmarks has 2 columns"),
         ({"landmarks": spoiled(X, np.nan)}, "landmarks contains NaN"),
         ({"landmarks": 5}, "must be None or a table of rows"),
-        ({"landmarks": X[:5], "n_landmarks": 5}, "not both"),
+        ({"landmarks": X[:5], "n_landmarks": 6}, "is 6, but landmarks has 5"),
         ({"landmarks": frame[frame.columns[::-1]]}, "same order"),
     ],
 )

@@ -7,7 +7,10 @@ SUITES = ["peers", "family", "threads", "search", "interfaces", "defaults", "aut
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
-    "suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (the default), or held_out"
+    "suites",
+    nargs="*",
+    metavar="SUITE",
+    help=f"{', '.join(SUITES)} (the default), held_out or ablation",
 )
 for suite in parser.parse_args().suites or SUITES:
     importlib.import_module(f"tests.benchmarks.{suite}").main()

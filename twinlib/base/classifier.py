@@ -63,8 +63,8 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
         The size of a reduced kernel's basis, drawn from all classes. None uses every training
         row, which is the exact model. The linear kernel ignores it.
     landmarks : array-like of shape (n_basis, n_features) or None, default=None
-        A basis of your own, in place of ``n_landmarks``, scaled as the model's input is. Then
-        ``gamma="scale"`` is taken from these rows, so batches may come in any order.
+        A basis of your own, scaled as the model's input is. ``n_landmarks`` must be None or its
+        size. ``gamma="scale"`` is taken from these rows, so batches may come in any order.
     center : bool, default=True
         Whether the linear kernel measures rows from their weighted mean, so that the ridge on
         the bias does not depend on the origin. False gives the papers' literal equations.

@@ -160,9 +160,12 @@ class TwinEstimator(stored.Stored, BaseEstimator, _FromFields):
         return choose_features(settings, rows)
 
     def _given_landmarks(self) -> Matrix:
-        if self.n_landmarks is not None:
-            raise ValueError("Give landmarks or n_landmarks, not both.")
         rows = check_array(self.landmarks, accept_sparse="csr", copy=True, input_name="landmarks")
+        if self.n_landmarks not in (None, rows.shape[0]):
+            raise ValueError(
+                f"n_landmarks is {self.n_landmarks}, but landmarks has {rows.shape[0]} rows. Set "
+                "one of them to None."
+            )
         if rows.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"landmarks has {rows.shape[1]} columns, but X has {self.n_features_in_}."

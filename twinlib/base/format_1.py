@@ -68,7 +68,7 @@ def _upgraded_scaler(old: Any) -> dict[str, Any]:
     """Every scaler now applies asinh, which is the identity, to the last bit, on tiny numbers."""
     tiny = 1.0 if old.squash else 2.0**-200
     scales = {"median": old.median, "gain": old.gain * tiny, "factor": old.factor / tiny}
-    return {"columns": [], "with_gaps": [], "limit": float("inf"), **scales}
+    return {"columns": [], "lookups": [], "with_gaps": [], "limit": float("inf"), **scales}
 
 
 def _upgrade_planes(state: dict[str, Any]) -> None:

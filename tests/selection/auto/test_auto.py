@@ -12,7 +12,7 @@ from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import RidgeClassifier
-from sklearn.metrics import recall_score
+from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -55,7 +55,7 @@ def test_raw_columns_give_a_strong_classifier_whose_prediction_is_the_likeliest(
 
 
 def test_the_log_odds_rise_with_the_scores_of_one_twin_model_that_its_parameters_rebuild():
-    X, X_test, y, _ = split("bupa")
+    X, X_test, y, _ = split("wdbc")
     model = AutoTwinSVM().fit(X, y)
     twin, rows = model.best_estimator_, model.scaler_.transform(X_test)
     assert isinstance(twin, LSTWSVM)
@@ -76,8 +76,9 @@ def test_each_choice_depends_on_the_data():
     assert (chosen[["kernel", "gamma", "c3", "multi_class", "n_landmarks"]].nunique() > 1).all()
 
 
-def test_a_fine_pattern_is_found_though_wide_kernels_see_nothing():
-    X = np.random.default_rng(0).uniform(0, 10, (3000, 2))
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fine_pattern_is_found_though_wide_kernels_see_nothing(seed):
+    X = np.random.default_rng(seed).uniform(0, 10, (3000, 2))
     y = X.astype(int).sum(axis=1) % 2
     assert AutoTwinSVM().fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > 0.85
 
@@ -191,9 +192,13 @@ def test_an_oversampled_class_with_discrete_columns_does_not_vouch_for_itself():
 
 def test_copying_a_whole_set_of_discrete_rows_gives_no_confidence():
     X, y = datasets.load("haberman")
-    once, thrice = (AutoTwinSVM().fit(np.tile(X, (n, 1)), np.tile(y, n)) for n in (1, 3))
-    assert thrice.best_score_ == pytest.approx(once.best_score_, abs=0.02)
-    assert np.abs(thrice.predict_proba(X) - once.predict_proba(X)).mean() < 0.03
+    gains = []
+    for seed in range(4):  # one seed's score moves by more than the copies may
+        model = AutoTwinSVM(random_state=seed)
+        once, thrice = (clone(model).fit(np.tile(X, (n, 1)), np.tile(y, n)) for n in (1, 3))
+        gains.append(thrice.best_score_ - once.best_score_)
+        assert np.abs(thrice.predict_proba(X) - once.predict_proba(X)).mean() < 0.03
+    assert abs(np.mean(gains)) < 0.02
 
 
 def test_a_flood_of_one_row_does_not_drown_the_others():
@@ -315,3 +320,27 @@ def test_a_rare_class_is_tuned_for_though_ignoring_it_costs_almost_nothing():
     X[y] = rng.normal([2, -2], 0.02, (30, 2))
     model = AutoTwinSVM().fit(X[:6000], y[:6000])
     assert recall_score(y[6000:], model.predict(X[6000:])) > 0.9
+
+
+def test_a_rare_class_is_ranked_as_well_as_by_the_best_rule_and_keeps_its_frequency():
+    sizes = [5820, 180]
+    X, y = two_gaussians(np.multiply(sizes, 5), 2.3, seed=99)
+    gaps = []
+    for seed in range(3):
+        model = AutoTwinSVM().fit(*two_gaussians(sizes, 2.3, seed))
+        gaps.append(roc_auc_score(y, X[:, 0]) - roc_auc_score(y, model.decision_function(X)))
+        assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.03, abs=0.005)
+    assert np.mean(gaps) < 0.004
+
+
+def test_only_a_table_that_needs_more_landmarks_gets_them():
+    X = np.random.default_rng(0).uniform(0, 6, (2800, 3))
+    simple, intricate = X[:, 0] + X[::-1, 0] > 6, X[:, :2].astype(int).sum(axis=1) % 2
+    counts = [AutoTwinSVM().fit(X, y).best_params_["n_landmarks"] for y in (simple, intricate)]
+    assert counts == [512, 700]
+
+
+def test_the_order_of_the_rows_changes_nothing():
+    X, y = datasets.load("wdbc")
+    forwards, backwards = (AutoTwinSVM().fit(X[::step], y[::step]) for step in (1, -1))
+    assert_close(backwards.predict_proba(X), forwards.predict_proba(X), 1e-9)

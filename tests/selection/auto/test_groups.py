@@ -5,22 +5,46 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import scale
 
 from twinlib import AutoTwinSVM, datasets
-from twinlib.selection.auto.copies import find_interpolated, standardised
+from twinlib.selection.auto.groups import group_copies
+from twinlib.selection.auto.observations import Observations
+from twinlib.selection.auto.oversampling import find_interpolated
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.mark.parametrize("kind", ["float32", "jitter"])
+@pytest.mark.parametrize("kind", ["float32", "jitter", "numbered"])
 def test_near_copies_do_not_vouch_for_each_other(kind):
     X, y = datasets.load("bupa")
     X, X_test, y, y_test = train_test_split(X / 7, y, test_size=0.35, stratify=y, random_state=0)
     noise = 0.01 * X.std(axis=0) * np.random.default_rng(0).normal(size=X.shape)
     copy = X.astype("f4") if kind == "float32" else X + noise
-    clean, model = AutoTwinSVM().fit(X, y), AutoTwinSVM().fit(np.vstack([X, copy]), np.tile(y, 2))
+    clean, both = AutoTwinSVM().fit(X, y), np.vstack([X, copy])
+    expected = clean.score(X_test, y_test)
+    if kind == "numbered":
+        both, X_test = (np.column_stack([rows, range(len(rows))]) for rows in (both, X_test))
+    model = AutoTwinSVM().fit(both, np.tile(y, 2))
     assert model.best_score_ < clean.best_score_ + 0.03
-    assert model.score(X_test, y_test) > clean.score(X_test, y_test) - 0.03
+    assert model.score(X_test, y_test) > expected - 0.03
+
+
+def test_copies_are_found_among_far_more_rows_than_are_compared_at_once():
+    rng = np.random.default_rng(0)
+    originals = np.tile(np.arange(30_000), 2)
+    Z = rng.normal(size=(30_000, 8))[originals] + 0.01 * rng.normal(size=(60_000, 8))
+    rows = Observations(Z, originals % 2, np.ones(60_000), np.arange(60_000))
+    groups = group_copies(rows, Z, Z, rng).groups
+    assert np.mean(groups[:30_000] == groups[30_000:]) > 0.9
+    assert len(np.unique(groups)) >= 30_000
+
+
+def test_close_rows_that_differ_in_their_labels_are_not_copies():
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(200, 5)).repeat(4, axis=0) + 1e-3 * rng.normal(size=(800, 5))
+    rows = Observations(Z, np.arange(800) % 4, np.ones(800), np.arange(800))
+    assert len(np.unique(group_copies(rows, Z, Z, rng).groups)) == 800
 
 
 def smote(X, y, rng):
@@ -52,7 +76,7 @@ def test_rows_on_a_lattice_or_a_line_are_not_taken_for_interpolations(name):
     line = np.outer(rng.random(200), [1, 2, 3]), np.arange(200) % 4 == 0
     X, y = line if name == "line" else datasets.load(name)
     codes = np.unique(y, return_inverse=True)[1]
-    assert not find_interpolated(X, standardised(X), codes, rng).any()
+    assert not find_interpolated(X, scale(X), codes, rng).any()
 
 
 @pytest.mark.parametrize("n_blocks", [100, 5])

@@ -12,6 +12,8 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from tests.cases import assert_close
 from twinlib import AutoTwinSVM
 from twinlib.selection.auto.calibration import Calibration, calibrate
+from twinlib.selection.auto.encoding import encode, learn_indicators, with_shares
+from twinlib.selection.auto.observations import Observations
 from twinlib.selection.auto.relevance import _gradient
 
 
@@ -41,6 +43,23 @@ def test_calibration_recovers_the_probabilities_that_made_the_labels(mix):
     codes = (rng.random(20_000) > expected.cumsum(axis=0)).sum(axis=0)
     found = calibrate(scores, codes, np.ones(20_000), mix)[0]
     assert np.abs(softmax(found.logits(scores), axis=0) - expected).mean() < 0.01
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_rows_shares_are_the_shrunk_frequencies_in_the_other_folds(n_classes):
+    rng = np.random.default_rng(0)
+    X, codes = rng.integers(12, size=(90, 1)) * 1.0, np.sort(np.arange(90) % n_classes)
+    rows = Observations(X, codes, np.ones(90), np.arange(90) // 3)
+    indicators = learn_indicators(X, [{"kind": "category"}])
+    encoded, lookups = with_shares(rows, indicators)
+    shares = encoded[:, indicators[0]["table"].shape[1] :]
+    for i in range(90):
+        others = rows.groups % 5 != rows.groups[i] % 5
+        usual = (np.bincount(codes[others]) + 1) / (others.sum() + n_classes)
+        counts = np.bincount(codes[others & (X[:, 0] == X[i, 0])], minlength=n_classes)
+        expected = (counts + usual) / (counts.sum() + 1) - usual
+        assert_close(shares[i], expected[n_classes == 2 :], 1e-12)
+    assert not encode(np.array([[99.0]]), lookups).any()
 
 
 def test_on_wide_rows_the_shared_centre_does_not_give_the_label_away():

@@ -114,6 +114,29 @@ def test_codes_that_are_declared_categorical_are_not_read_as_amounts(form):
     assert AutoTwinSVM().fit(X, codes % 2).scaler_.transform(X).shape[1] >= 20
 
 
+def test_codes_that_are_stored_as_numbers_are_learnt_and_amounts_are_left_alone():
+    rng = np.random.default_rng(0)
+    school, age = rng.integers(300, size=3000), rng.integers(100, size=3000)
+    X, y = np.column_stack([school, age]), (rng.random(300) < 0.5)[school] & (age > 20)
+    model = AutoTwinSVM().fit(X[:2000], y[:2000])
+    assert model.score(X[2000:], y[2000:]) > 0.95
+    assert model.scaler_.transform(X).shape[1] == 3
+
+
+def test_a_stored_model_holds_no_identifier_and_no_object_of_scikit_learn(fitted):
+    stored = pickle.dumps(fitted[0])
+    assert b"town 1" in stored
+    assert b"row 1" not in stored
+    assert b"sklearn." not in stored
+
+
+def test_a_class_that_lies_in_one_group_still_gets_its_shares():
+    X = pd.DataFrame({"town": pd.Categorical(np.arange(600) % 60)})
+    y = np.arange(600) % 3
+    groups = np.where(y == 2, 9, np.arange(600) // 120)
+    assert AutoTwinSVM().fit(X, y, groups=groups).score(X, y) > 0.95
+
+
 def test_a_category_of_many_levels_does_not_give_the_labels_away():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"code": pd.Categorical(rng.integers(300, size=900)), "x": rng.random(900)})

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from twinlib.arrays import Array
+from twinlib.arrays import Array, Matrix
 from twinlib.engine.schemes import Pairs, Scheme
+from twinlib.models.lstwsvm import LSTWSVM
 
 # The priors, which matter when rows are few: the usual slopes of a score and of its logarithm,
 # and the variance of the offsets and the mixing, which are normal about 0.
@@ -47,6 +48,11 @@ class Calibration(NamedTuple):
         logits = self.slope * scores + self.log_slope * np.arcsinh(scores / SMALL_SCORE)
         logits += self.offsets[:, None]
         return logits if self.mixing is None else logits + self.mixing @ scores
+
+
+def class_logits(model: LSTWSVM, calibration: Calibration, X: Matrix) -> Array:
+    """Return a fitted model's logits for scaled rows: (n_classes, n_rows)."""
+    return calibration.logits(class_scores(model._scheme, model._planes.values(X), model.rule_))
 
 
 def calibrate(scores: Array, codes: Array, weights: Array, mix: bool) -> tuple[Calibration, float]:

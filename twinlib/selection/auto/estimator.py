@@ -18,14 +18,16 @@ from twinlib.base.stored import Stored
 from twinlib.engine.data.distributed import is_dask
 from twinlib.engine.threads import one_blas_pool
 from twinlib.models.lstwsvm import LSTWSVM
-from twinlib.selection.auto import table
-from twinlib.selection.auto.calibration import Calibration, class_scores
-from twinlib.selection.auto.observations import Observations, observe
+from twinlib.selection.auto import cells
+from twinlib.selection.auto.calibration import Calibration, class_logits
+from twinlib.selection.auto.groups import numbered
+from twinlib.selection.auto.observations import Observations
+from twinlib.selection.auto.preparation import prepare
 from twinlib.selection.auto.scaling import Scaler
 from twinlib.selection.auto.tuning import Tuner
 
-# Plane values held at once in prediction.
-_BLOCK_VALUES = 2**21
+# Rows that are predicted at once.
+_BLOCK_ROWS = 8192
 # A logit this far below the others is a probability of exactly 0.
 _NEVER = 1000.0
 
@@ -61,7 +63,7 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     scaler_ : object
         The encoding and scaling of the columns. Its ``transform`` takes raw rows.
     best_params_ : dict
-        The parameters that were chosen for ``best_estimator_``.
+        The parameters that were chosen for ``best_estimator_``, but for its ``landmarks``.
     best_score_ : float
         Its weighted accuracy on left-out rows. It flatters, since the columns' weights and the
         parameters were chosen on those rows.
@@ -72,8 +74,8 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     Notes
     -----
     Text that is all numbers, or all ISO dates, is read as such; declare a column categorical to
-    prevent that. A category that was not seen in training is harmless. Infinity, and cells such
-    as lists, are refused.
+    prevent that. Numbers that act as codes, such as a school's, are read both ways. A category
+    that was not seen in training is harmless. Infinity, and cells such as lists, are refused.
 
     Copies and near copies of a row would vouch for each other in validation, so they are left
     out together. Rows that lie exactly between two classmates, as SMOTE's do, are dropped, and
@@ -129,26 +131,20 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
         with all_or_nothing(self), one_blas_pool():
             for name in ("class_weight", "random_state"):
                 parameters.SHARED[name].check(name, getattr(self, name), self)
-            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-            cells, names = self._read(X, reset=True)
-            raw, labels, class_weight = self._labelled(cells, y, sample_weight, groups)
+            seed = check_random_state(self.random_state).randint(2**31 - 1)
+            table, names = self._read(X, reset=True)
+            raw, labels, class_weight = self._labelled(table, y, sample_weight, groups)
 
-            columns = table.describe(X, raw.X, names)
-            rows, origins, columns = observe(raw, columns, names, np.random.default_rng(seed))
-            scaler = Scaler.fit(rows.X, columns)
-            sources, factors = scaler.with_gap_columns(origins)
+            rows, scaler, sources, factors = prepare(X, raw, names, np.random.default_rng(seed))
             weights = rows.weights * class_weight[rows.codes]
-            rows = replace(rows, X=scaler.scale(rows.X), weights=weights / weights.mean())
-            tuner = Tuner(rows, factors, seed)
-            best, importances = tuner.tune()
+            rows = replace(rows, weights=weights / weights.mean())
+            tuner = Tuner(rows, np.random.default_rng(seed))
+            best, importances = tuner.tune(factors)
 
-            self.scaler_, self._calibration = (
-                scaler.stretched(best.setting.stretch),
-                best.calibration,
-            )
+            self.scaler_ = scaler.stretched(best.setting.stretch)
             self.best_estimator_, self.best_estimator_.classes_ = best.model, labels
             self.best_params_, self.best_score_ = best.parameters, best.accuracy
-            self.trials_ = tuner.log
+            self.trials_, self._calibration = tuner.log, best.calibration
             self.feature_importances_ = np.bincount(sources, importances) / (importances.sum() or 1)
         return self
 
@@ -178,37 +174,36 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
         """Return the table's cells, and its columns' names if it has any."""
         if is_dask(X):
             raise TypeError("AutoTwinSVM needs all its rows in memory. Pass X.compute().")
-        cells = table.read(X)
-        validate_data(
-            self, X if hasattr(X, "columns") else cells, reset=reset, skip_check_array=True
-        )
-        return cells, getattr(self, "feature_names_in_", None)
+        table = cells.read(X)
+        named = X if hasattr(X, "columns") else table
+        validate_data(self, named, reset=reset, skip_check_array=True)
+        return table, getattr(self, "feature_names_in_", None)
 
     def _labelled(
-        self, cells: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+        self, table: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> tuple[Observations, Array, Array]:
         """Set ``classes_``. Return the rows that have weight, their classes and those's weights."""
         # A twin model checks the labels and weights, with each row's position for its features.
-        positions = np.arange(cells.shape[0])
+        positions = np.arange(table.shape[0])
         model = LSTWSVM(class_weight=self.class_weight)
         training = model._training_set(positions[:, None], y, sample_weight)
         rows, has_weight = training.held, training.totals > 0
         rows, self.classes_ = rows[np.flatnonzero(has_weight[rows.codes])], rows.classes
         kept, codes = rows.X[:, 0].astype(int), (has_weight.cumsum() - 1)[rows.codes]
-        numbers = positions if groups is None else _numbered(groups, len(positions))
+        numbers = positions if groups is None else numbered(groups, len(positions))
         raw = Observations(
-            cells[kept], codes, rows.weights_at(positions[: len(kept)]), numbers[kept]
+            table[kept], codes, rows.weights_at(positions[: len(kept)]), numbers[kept]
         )
         return raw, self.classes_[has_weight], training.group_weight[has_weight]
 
     def _logits(self, X: Any) -> Array:
         check_is_fitted(self)
-        (cells, names), model = self._read(X, reset=False), self.best_estimator_
+        (table, names), model = self._read(X, reset=False), self.best_estimator_
         present, blocks = self.classes_.searchsorted(model.classes_), []
-        for block in slices(cells.shape[0], max(256, _BLOCK_VALUES // len(model.intercept_))):
-            rows = self.scaler_.scale(table.encode(cells[block], self.scaler_.columns, names)[0])
-            scores = class_scores(model._scheme, model._planes.values(rows), model.rule_)
-            logits = self._calibration.logits(scores).T
+        for block in slices(table.shape[0], _BLOCK_ROWS):
+            logits = class_logits(
+                model, self._calibration, self.scaler_.of_cells(table[block], names)
+            ).T
             blocks.append(np.tile(logits.min(axis=1, keepdims=True) - _NEVER, len(self.classes_)))
             blocks[-1][:, present] = logits
         return np.vstack(blocks)
@@ -221,16 +216,3 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
         if "scaler_" in state:
             state["scaler_"] = Scaler(**state["scaler_"])
             state["_calibration"] = Calibration(**state["_calibration"])
-
-
-def _numbered(groups: ArrayLike, n_rows: int) -> Array:
-    """Number the groups from 0."""
-    groups = np.asarray(groups)
-    if groups.shape != (n_rows,):
-        raise ValueError(f"groups has shape {groups.shape}, but X has {n_rows} rows.")
-    if any(map(table.is_gap, groups)):
-        raise ValueError("groups has gaps. Give each such row a group, or one of its own.")
-    names, numbers = np.unique(groups.astype(str), return_inverse=True)
-    if len(names) < 2:
-        raise ValueError("Validation leaves out whole groups, so groups must name at least two.")
-    return numbers

@@ -14,18 +14,18 @@ from scipy.spatial.distance import pdist, squareform
 from twinlib.arrays import Array, dense
 from twinlib.selection.auto.observations import Observations
 
-# Each step looks at a batch of rows: one from each group, unless the groups are very few.
-BATCH_ROWS, FEWEST_BATCH_ROWS = 192, 64
-# The steps see each row about this often, within these limits on their number.
-PASSES, FEWEST_STEPS, MOST_STEPS = 4, 12, 120
-# Drawing a batch takes time in proportion to the rows, so it draws from a sample of this many.
-MOST_ROWS = 2**15
+# A step's batch has 6 √n of the n rows, within these limits. They are from different groups,
+# unless there are very few of those.
+BATCH_SCALE, BATCH_ROWS, FEWEST_GROUPS = 6, (192, 640), 64
+# Every second batch is one row's neighbourhood, in a draw this many times as large, since fine
+# patterns show only between near rows.
+LOCALITY = 8
 # The precision of a normal prior on the log weights, about their mean. More rows weaken it.
 PRIOR = 0.3
 # The first noise, beside a kernel of height 1, and its least log.
 FIRST_NOISE, LEAST_LOG_NOISE = 0.3, -9.0
-# Adam's step in the logs, its two memories, and the gradient below which it slows down.
-RATE, MOMENTUM, MEMORY, SOFTNESS = 0.5, 0.5, 0.9, 0.5
+# Adam's steps, their size in the logs, its two memories, and the gradient below which it slows.
+STEPS, RATE, MOMENTUM, MEMORY, SOFTNESS = 12, 0.5, 0.5, 0.9, 0.5
 
 
 class Relevance(NamedTuple):
@@ -37,28 +37,31 @@ class Relevance(NamedTuple):
 
 def learn_relevance(rows: Observations, factors: Array, rng: np.random.Generator) -> Relevance:
     """Climb the marginal likelihood of random batches, by Adam. ``factors`` is (n_columns,)."""
-    if len(rows) > MOST_ROWS:
-        rows = rows.standing_for_all(rows.sample(MOST_ROWS, rng))
     members = [np.flatnonzero(factors == factor) for factor in range(factors.max() + 1)]
-    size = min(len(rows), np.clip(len(np.unique(rows.groups)), FEWEST_BATCH_ROWS, BATCH_ROWS))
-    n_steps = np.clip(PASSES * len(rows) // size, FEWEST_STEPS, MOST_STEPS)
+    n_groups = max(len(np.unique(rows.groups)), min(len(rows), FEWEST_GROUPS))
+    size = min(n_groups, int(np.clip(BATCH_SCALE * np.sqrt(len(rows)), *BATCH_ROWS)))
     logs = np.append(np.zeros(len(members)), np.log(FIRST_NOISE))  # the weights', and the noise's
-    rate = RATE * np.cbrt(FEWEST_STEPS / n_steps)
     (momentum, power), mean_distances = np.zeros((2, len(logs))), np.zeros(len(members))
-    for step in range(1, n_steps + 1):
+    distances = np.empty((len(members), size * (size - 1) // 2))
+    for step in range(1, STEPS + 1):
         if step == 1 or size < len(rows):
-            batch = rows[rows.draw(rng)[:size]]
-            X = dense(batch.X)
-            distances = np.array([pdist(X[:, columns], "cityblock") for columns in members])
-            mean_distances += (distances.mean(axis=1) - mean_distances) / step
+            is_local = step % 2 == 0
+            batch = rows[rows.draw(min(n_groups, LOCALITY * size) if is_local else size, rng)]
+            X, codes = dense(batch.X), batch.codes
+            nearest = (abs(X - X[0]) @ np.exp(logs[factors])).argsort()[:size]
+            X, codes = X[nearest], codes[nearest]
+            for columns, pairs in zip(members, distances, strict=True):
+                pdist(X[:, columns], "cityblock", out=pairs)
+            if not is_local:
+                mean_distances += (distances.mean(axis=1) - mean_distances) / step
         if step == 1:
             unit = 1 / (mean_distances.sum() or 1.0)
-        gradient = _gradient(distances, batch.codes, unit * np.exp(logs[:-1]), np.exp(logs[-1]))
+        gradient = _gradient(distances, codes, unit * np.exp(logs[:-1]), np.exp(logs[-1]))
         gradient[:-1] -= PRIOR * np.sqrt(size / len(rows)) * (logs[:-1] - logs[:-1].mean())
         momentum = MOMENTUM * momentum + (1 - MOMENTUM) * gradient
         power = MEMORY * power + (1 - MEMORY) * gradient**2
         usual = np.sqrt(power / (1 - MEMORY**step)) + SOFTNESS
-        logs += rate * momentum / (1 - MOMENTUM**step) / usual
+        logs += RATE * momentum / (1 - MOMENTUM**step) / usual
         logs[-1] = max(logs[-1], LEAST_LOG_NOISE)
     return Relevance(unit * np.exp(logs[:-1]), mean_distances)
 

@@ -5,9 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.impute import SimpleImputer
 
-from twinlib.arrays import Array, Matrix, squared_norms, subtract
-from twinlib.selection.auto.table import Column, encode, read
+from twinlib.arrays import Array, Matrix, dense, squared_norms, subtract
+from twinlib.selection.auto.cells import Column, as_numbers, read
+from twinlib.selection.auto.encoding import Lookup, encode
 
 # asinh is nearly straight up to this many mean deviations, and logarithmic beyond.
 KNEE = 3.0
@@ -26,6 +28,7 @@ class Scaler:
     """
 
     columns: list[Column]
+    lookups: list[Lookup]
     median: Array  # (n_encoded,)
     gain: Array  # (n_encoded,), 0 for a constant column
     with_gaps: Array  # the encoded columns that had gaps
@@ -33,7 +36,7 @@ class Scaler:
     limit: float = LIMIT
 
     @classmethod
-    def fit(cls, X: Matrix, columns: list[Column]) -> Self:
+    def fit(cls, X: Matrix, columns: list[Column], lookups: list[Lookup]) -> Self:
         """Scale each encoded column's typical deviation, the median of those above 0, to 1."""
         median = _medians(X)
         deviations = abs(_entrywise(subtract(X, median), np.nan_to_num))
@@ -46,20 +49,19 @@ class Scaler:
         factor = np.append(
             1 / np.arcsinh(1 / (KNEE * share)).clip(max=LIMIT), np.ones(len(with_gaps))
         )
-        return cls(columns, median, gain, with_gaps, factor)
+        return cls(columns, lookups, median, gain, with_gaps, factor)
 
-    def with_gap_columns(self, origins: Array) -> Array:
-        """Extend the encoded columns' origins to the scaled ones. Each new one is a factor."""
-        factors = origins[1].max() + 1 + np.arange(len(self.with_gaps))
-        return np.hstack([origins, [origins[0, self.with_gaps], factors]])
-
-    def stretched(self, stretch: Array | float) -> Self:
+    def stretched(self, stretch: Array) -> Self:
         """Return the scaler that also multiplies the columns by ``stretch``."""
         return replace(self, factor=self.factor * stretch)
 
     def transform(self, X: Any) -> Matrix:
         """Return the scaled rows of a raw table."""
-        return self.scale(encode(read(X), self.columns)[0])
+        return self.of_cells(read(X))
+
+    def of_cells(self, cells: Matrix, names: Any = None) -> Matrix:
+        """Return the scaled rows of a table that has been read."""
+        return self.scale(encode(as_numbers(cells, self.columns, names), self.lookups))
 
     def scale(self, X: Matrix) -> Matrix:
         """Return the scaled rows of an encoded table."""
@@ -95,12 +97,11 @@ def _entrywise(X: Matrix, function: Any) -> Matrix:
 
 def _medians(X: Matrix) -> Array:
     """Return each column's median, gaps aside, or 0 if it has nothing else."""
-    if not sparse.issparse(X):
-        ordered, counts = np.sort(X, axis=0), np.count_nonzero(X == X, axis=0)  # gaps sort last
-        return np.nan_to_num(ordered[counts // 2, np.arange(X.shape[1])])
-    full = np.flatnonzero(2 * np.bincount(X.indices, minlength=X.shape[1]) >= X.shape[0])
+    full = np.flatnonzero(2 * (X != 0).sum(axis=0) >= X.shape[0])  # the others' medians are 0
     medians = np.zeros(X.shape[1])
-    medians[full] = _medians(X[:, full].toarray())
+    if len(full):
+        imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+        medians[full] = imputer.fit(dense(X[:, full])).statistics_
     return medians
 
 
@@ -110,4 +111,5 @@ def _medians_above_zero(X: Matrix) -> Array:
     columns, values = X.indices[X.data > 0], X.data[X.data > 0]
     counts = np.bincount(columns, minlength=X.shape[1])
     ordered = np.append(values[np.lexsort([values, columns])], 0.0)
-    return ordered[counts.cumsum() - counts + counts // 2] * (counts > 0)
+    middles = counts.cumsum() - counts + [(counts - 1) // 2, counts // 2]
+    return ordered[middles].mean(axis=0) * (counts > 0)

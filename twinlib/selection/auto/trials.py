@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinlib.arrays import Array, distinct_rows
+from twinlib.arrays import Array, Matrix, distinct_rows
 from twinlib.base.recipes import RecipeWriter
 from twinlib.engine.fit import scheme_for
 from twinlib.engine.leave_one_out import leave_groups_out
@@ -22,12 +22,13 @@ JUDGED_ROWS, MOST_SCORES = 4096, 2**20
 class Setting(NamedTuple):
     """A model to try, on the columns times ``stretch``, at the best of its ridges."""
 
-    kernel: str
-    stretch: Array  # (n_columns,)
-    gamma: float
     ridges: Array
-    n_landmarks: int
+    landmarks: Matrix  # rows, before the stretch
+    stretch: Array = np.ones(1)  # (n_columns,)
+    kernel: str = "linear"
+    gamma: float = 1.0
     multi_class: str = "ovr"
+    class_weight: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,29 +43,33 @@ class Trial:
     loss: float
     accuracy: float
 
+    @property
+    def ridge(self) -> Array:
+        """The best ridge, as a list of one for a later setting."""
+        return np.array([self.model.c3])
+
+    def fit(self, rows: Observations) -> LSTWSVM:
+        """Fit the model to these rows."""
+        return self.model.fit(times(rows.X, self.setting.stretch), rows.codes, rows.weights)
+
     def summary(self) -> dict[str, Any]:
         """Return the trial as a row of a table."""
-        scaling = "asinh, weighted" if self.setting.kernel == "laplacian" else "asinh"
         measures = {"rows": self.n_rows, "loss": self.loss, "accuracy": self.accuracy}
+        scaling = "asinh" if np.ptp(self.setting.stretch) == 0 else "asinh, stretched"
         return {"scaling": scaling, **self.parameters, **measures}
 
 
-def run_trial(setting: Setting, rows: Observations, seed: int, fit: bool = False) -> Trial:
+def run_trial(setting: Setting, rows: Observations, fit: bool = False) -> Trial:
     """Validate a setting. With ``fit``, also fit its model, from the same moments."""
-    X, n_classes, rng = (
-        times(rows.X, setting.stretch),
-        len(rows.totals),
-        np.random.default_rng(seed),
-    )
-    parameters: dict[str, Any] = {"kernel": setting.kernel, "c1": 1.0}
-    parameters |= {"multi_class": setting.multi_class, "ridge_norm": "kernel", "rule": "signed"}
+    X, n_classes, rng = times(rows.X, setting.stretch), len(rows.totals), np.random.default_rng(0)
+    parameters: dict[str, Any] = {"kernel": setting.kernel, "c1": 1.0, "ridge_norm": "kernel"}
+    parameters |= {"multi_class": setting.multi_class, "class_weight": setting.class_weight}
+    parameters["rule"] = "signed"
+    landmarks = None
     if setting.kernel != "linear":
-        parameters |= {"gamma": setting.gamma, "n_landmarks": setting.n_landmarks}
-    model = LSTWSVM(**parameters, random_state=seed)
-    if (
-        setting.kernel != "linear" and setting.n_landmarks < n_classes
-    ):  # the model's own draw would take one from each class
-        model.set_params(n_landmarks=None, landmarks=X[rows.draw(rng)[: setting.n_landmarks]])
+        landmarks = times(setting.landmarks, setting.stretch)
+        parameters |= {"gamma": setting.gamma, "n_landmarks": landmarks.shape[0]}
+    model = LSTWSVM(**parameters, landmarks=landmarks)
     training, recipe = model._training_set(X, rows.codes, rows.weights), RecipeWriter(model)()
 
     asked = rows.sample(min(JUDGED_ROWS, MOST_SCORES // n_classes), rng)
@@ -72,12 +77,13 @@ def run_trial(setting: Setting, rows: Observations, seed: int, fit: bool = False
     values = leave_groups_out(training, recipe, setting.ridges, _leaving(rows), asked)
     # The planes' own squared error picks the ridge, and the log loss compares the settings.
     errors = np.zeros(len(setting.ridges))
+    weights = judged.weights * training.group_weight[judged.codes]
     for plane, hugged, pushed, side in zip(
         values, scheme.hugged, scheme.pushed, scheme.sides, strict=True
     ):
         targets = (judged.codes != hugged) * (2 * side - 1)
         takes_part = (pushed < 0) | (judged.codes == hugged) | (judged.codes == pushed)
-        errors += np.square(plane - targets) @ (judged.weights * takes_part)
+        errors += np.square(plane - targets) @ (weights * takes_part)
     scores = class_scores(scheme, values[:, errors.argmin()], "signed")
     calibration, loss = calibrate(scores, judged.codes, judged.weights, mix=fit)
     is_right = calibration.logits(scores).argmax(axis=0) == judged.codes

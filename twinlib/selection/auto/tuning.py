@@ -1,155 +1,188 @@
 """The stages by which AutoTwinSVM chooses a model for scaled rows."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
+from scipy.stats import entropy
+from sklearn.neighbors import NearestNeighbors
 
-from twinlib.arrays import Array
+from twinlib.arrays import Array, Matrix
+from twinlib.selection.auto.calibration import class_logits
 from twinlib.selection.auto.observations import Observations
 from twinlib.selection.auto.relevance import learn_relevance
 from twinlib.selection.auto.scaling import times, total_variance
 from twinlib.selection.auto.trials import Setting, Trial, run_trial
 
-RIDGES = 10.0 ** np.arange(2, -7.1, -0.5)
+# With each so many classes, a trial tries fewer of the ridges.
+RIDGES, MANY_CLASSES = 10.0 ** np.arange(2, -7.1, -0.5), 200
 # Settings are compared on a pilot: a sample of the rows, with a landmark for every 16 of all.
 PILOT_ROWS, ROWS_PER_LANDMARK, PILOT_LANDMARKS = 4096, 16, (128, 384)
+# Past this many rows, the final model may have far more landmarks than the pilot.
+LARGE = 2048
+
 # Past this many columns, the linear kernel replaces the Laplacian, whose distances get no help
 # from BLAS. Its pilot decomposes a matrix with a side as long as the sample.
 WIDE, WIDE_PILOT_ROWS = 400, 2048
-# The Gaussian's first γ, times the total variance. A width moves by a factor, so many times.
-FIRST_WIDTH, WIDTH_STEP, MOST_WIDTH_STEPS = 0.15, 3.0, 4
-# As shares of the loss: what a step in width must gain, what a rival kernel or scheme must gain,
-# and how far behind the Gaussian may start and still have its width tuned.
-STEP_GAIN, RIVAL_GAIN, BEHIND = 0.002, 0.03, 0.1
-# How much each learnt weight flatters the total log loss.
-OPTIMISM = 0.25
 # A word that is seen once would be given a huge scale, so each counts as seen this often more.
 RARE_WORD = 10
-# The final model has a landmark for every second row, within these limits.
-FEWEST_LANDMARKS, MOST_LANDMARKS = 512, 2048
-# So are the numbers in its classes' moments, and the work of summing those and solving its pairs.
-MOST_MOMENTS, MOST_SUMMING, MOST_SOLVING = 2**26, 2e12, 5e10
-# Pairs are tried for at most this many classes. With still more, a trial tries fewer ridges.
-MOST_PAIRED_CLASSES, MANY_CLASSES = 32, 200
-# Leaving out large groups holds all their features, so it looks at no more rows than this.
-MOST_HELD_ROWS = 2**15
+# The wide Gaussian's γ, times the total variance. The narrow one is tried at this share of the
+# loss of guessing, where a pattern may have been too fine to see.
+GAUSSIAN_WIDTH, GUESSING = 0.15, 0.9
+# A width moves by this factor, at most so many times.
+WIDTH_STEP, MOST_WIDTH_STEPS = 3.0, 4
+# As shares of the loss: what a step in width must gain, and what counts as a clear gain.
+STEP_GAIN, CLEAR_GAIN = 0.002, 0.05
+# A class is rare at this share of the largest. Pairs are tried for at most so many classes.
+RARE_CLASS, MOST_PAIRED_CLASSES = 0.1, 32
+
+# The final model has more than the fewest landmarks if the pilot's saved this much total loss.
+LANDMARK_GAIN, LANDMARKS_PER_ROW, FEWEST_LANDMARKS, MOST_LANDMARKS = 25.0, 0.25, 512, 2048
+# Too few landmarks leave error that looks like noise, so more need only this share of the ridge.
+RIDGE_SHARE = 0.3
+# Each row's doubt is raised by this share of the mean, so that easy regions get landmarks too.
+LEAST_DOUBT = 0.1
+# Limits on the numbers in the classes' moments, the work of solving the pairs, the plane values
+# that find the hard rows, and the rows whose features are held to leave out large groups.
+MOST_MOMENTS, MOST_SOLVING, MOST_VALUES, MOST_HELD_ROWS = 2**26, 5e10, 2**23, 2**15
 
 
 class Tuner:
-    """Runs the stages on one set of rows, and keeps a log of their trials.
+    """Runs the stages on one set of rows, and keeps a log of their trials."""
 
-    ``factors``, of shape (n_columns,), numbers the columns that share a weight.
-    """
-
-    def __init__(self, rows: Observations, factors: Array, seed: int) -> None:
-        self.rows, self.factors, self.seed = rows, factors, seed
-        self.rng, self.n_classes = np.random.default_rng(seed), len(rows.totals)
-        self.is_wide, self.ones = len(factors) > WIDE, np.ones(len(factors))
+    def __init__(self, rows: Observations, rng: np.random.Generator) -> None:
+        self.rows, self.rng, self.n_classes = rows, rng, len(rows.totals)
+        self.is_wide, self.is_large = rows.X.shape[1] > WIDE, len(rows) > LARGE
         self.pilot = self._sample(WIDE_PILOT_ROWS if self.is_wide else PILOT_ROWS)
-        few = int(np.clip(len(rows) // ROWS_PER_LANDMARK, *PILOT_LANDMARKS))
-        ridges = RIDGES[:: 1 + self.n_classes // MANY_CLASSES]
-        self.plain = Setting("rbf", self.ones, 1.0, ridges, min(few, self._most_landmarks("ovr")))
         self.log: list[dict[str, Any]] = []
 
-    def tune(self) -> tuple[Trial, Array]:
-        """Return the trial of the fitted model, and each column's importance."""
-        best, importances = self._linear() if self.is_wide else self._weighted_laplacian()
+    def tune(self, factors: Array) -> tuple[Trial, Array]:
+        """Return the trial of the fitted model, and each column's importance.
+
+        ``factors``, of shape (n_columns,), numbers the columns that share a weight.
+        """
+        count = np.clip(len(self.rows) // ROWS_PER_LANDMARK, *PILOT_LANDMARKS)
+        plain = Setting(RIDGES[:: 1 + self.n_classes // MANY_CLASSES], self._draw(count))
+
+        best, importances = self._linear(plain) if self.is_wide else self._relevance(plain, factors)
         best = self._or_gaussian(best)
-        best = self._or_pairs(best)
-        return self._final(best), importances
+        if best.setting.kernel == "linear":
+            return self._fitted(best, self.pilot), importances
+        return self._final(self._or_pairs(self._or_balanced(best))), importances
 
-    def _weighted_laplacian(self) -> tuple[Trial, Array]:
-        """Weight the columns. A column's importance is its share of the kernel's distance."""
-        weights, distances = learn_relevance(self.rows, self.factors, self.rng)
-        stretch, gamma = weights[self.factors] / weights.max(), float(weights.max())
-        setting = self.plain._replace(kernel="laplacian", stretch=stretch, gamma=gamma)
-        best = self._try("relevance", setting)
-        if len(self.rows) > MOST_LANDMARKS:  # a batch's width may not suit so many rows
-            best = self._best_width(best)
-        return best, (weights * distances / np.bincount(self.factors))[self.factors]
+    def _relevance(self, plain: Setting, factors: Array) -> tuple[Trial, Array]:
+        """Weight a Laplacian's columns. A column's importance is its share of the distance."""
+        weights, distances = learn_relevance(self.rows, factors, self.rng)
+        stretch, gamma = weights[factors] / weights.max(), float(weights.max())
+        setting = plain._replace(kernel="laplacian", stretch=stretch, gamma=gamma)
+        trial = self._try("relevance", setting)
+        if self.is_large:  # a batch's width may not suit so many rows
+            trial = self._best_width(trial)
+        return trial, (weights * distances / np.bincount(factors))[factors]
 
-    def _linear(self) -> tuple[Trial, Array]:
+    def _linear(self, plain: Setting) -> tuple[Trial, Array]:
         """Try the linear kernel. A column's importance is its coefficients times its spread."""
         # Standardise the columns. Rows of about unit length then need ridges so small that the
         # bias is free. Only so is it harmless that a left-out row still counts in the centre.
         X = self.rows.X
         stretch = (np.ravel((X * X).sum(axis=0)) + RARE_WORD) ** -0.5
         stretch /= np.sqrt(total_variance(times(X, stretch)) or 1.0)
-        setting = self.plain._replace(kernel="linear", stretch=stretch)
-        best = self._try("kernel", setting, fit=True)
+        trial = self._try("kernel", plain._replace(stretch=stretch), fit=True)
         spreads = np.ravel(abs(X).mean(axis=0)) * stretch
-        return best, np.linalg.norm(best.model.coef_, axis=0) * spreads
+        return trial, np.linalg.norm(trial.model.coef_, axis=0) * spreads
 
     def _or_gaussian(self, best: Trial) -> Trial:
-        """Try a Gaussian on the unweighted columns, which suits smooth boundaries."""
-        gamma = FIRST_WIDTH / (total_variance(self.pilot.X) or 1.0)
-        rival = self._try("kernel", self.plain._replace(gamma=gamma))
-        # The weights have seen the labels, so their trial pays for each, as in Akaike's criterion.
-        n_weights = 0 if self.is_wide else self.factors.max() + 1
-        loss = best.loss + OPTIMISM * n_weights / len(self.rows)
-        if rival.loss < (1 + BEHIND) * loss:
-            rival = self._best_width(rival)
-        return rival if rival.loss < (1 - RIVAL_GAIN) * loss else best
-
-    def _or_pairs(self, best: Trial) -> Trial:
-        """Try one-versus-one, whose planes have simpler tasks, at the same ridge."""
-        if not 2 < self.n_classes <= MOST_PAIRED_CLASSES or best.setting.kernel == "linear":
-            return best
-        setting = _at_its_ridge(best)._replace(multi_class="ovo")
-        return _better(best, self._try("scheme", setting), RIVAL_GAIN)
-
-    def _final(self, best: Trial) -> Trial:
-        """Fit and calibrate the winner on all the rows, with all the landmarks that it can have."""
-        rows = validated = self.rows
-        if best.setting.kernel == "linear":
-            validated = self.pilot
-        else:
-            if np.bincount(rows.groups).max() > MOST_HELD_ROWS // PILOT_ROWS:
-                validated = self._sample(MOST_HELD_ROWS)
-            count = self._most_landmarks(best.setting.multi_class)
-            setting = _at_its_ridge(best)._replace(n_landmarks=count)
-            best = self._try("final", setting, validated, fit=True)
-        if len(validated) < len(rows):
-            best.model.fit(times(rows.X, best.setting.stretch), rows.codes, rows.weights)
-        return best
+        """Try a wide Gaussian, which suits smooth boundaries, and a narrow one if need be."""
+        # A Gaussian squares its distances, hence the root.
+        stretch = np.ones(self.rows.X.shape[1]) if self.is_wide else np.sqrt(best.setting.stretch)
+        gamma = GAUSSIAN_WIDTH / (total_variance(times(self.pilot.X, stretch)) or 1.0)
+        wide = best.setting._replace(kernel="rbf", stretch=stretch, gamma=gamma)
+        # Among many rows, the pilot's few landmarks flatter the smoother kernel.
+        handicap = CLEAR_GAIN if self.is_large and not self.is_wide else 0.0
+        winner = _better(best, self._try("kernel", wide), handicap)
+        if winner.loss > GUESSING * entropy(self.rows.totals):
+            neighbours = NearestNeighbors(n_neighbors=1).fit(times(wide.landmarks, stretch))
+            gamma = 1 / float(np.mean(neighbours.kneighbors()[0] ** 2) or 1)  # spans their gaps
+            narrow = wide._replace(gamma=gamma, landmarks=self._draw(FEWEST_LANDMARKS))
+            winner = _better(winner, self._try("kernel", narrow), CLEAR_GAIN)
+        return best if winner is best else self._best_width(winner)
 
     def _best_width(self, start: Trial) -> Trial:
         """Widen the kernel while that helps, or failing that narrow it."""
         best = start
         for step in (1 / WIDTH_STEP, WIDTH_STEP):
-            for _ in range(MOST_WIDTH_STEPS):
+            for _ in range(MOST_WIDTH_STEPS if best is start else 0):
                 trial = self._try("width", best.setting._replace(gamma=best.setting.gamma * step))
                 if _better(best, trial, STEP_GAIN) is best:
                     break
                 best = trial
-            if best is not start:
-                break
         return best
+
+    def _or_balanced(self, best: Trial) -> Trial:
+        """Try equal classes, if one is rare. Calibration brings back their true shares."""
+        if self.rows.totals.min() > RARE_CLASS * self.rows.totals.max():
+            return best
+        rival = self._try("balance", best.setting._replace(class_weight="balanced"))
+        return _better(best, rival, 0.0)
+
+    def _or_pairs(self, best: Trial) -> Trial:
+        """Try one-versus-one, whose planes have simpler tasks, at the same ridge."""
+        if not 2 < self.n_classes <= MOST_PAIRED_CLASSES:
+            return best
+        rival = self._try("scheme", best.setting._replace(multi_class="ovo", ridges=best.ridge))
+        return _better(best, rival, 0.0)
+
+    def _final(self, best: Trial) -> Trial:
+        """Fit and calibrate the winner with more landmarks, and its final ridge."""
+        scheme = best.setting.multi_class
+        if self.is_large and self._needs_landmarks(best):
+            count = np.clip(LANDMARKS_PER_ROW * len(self.rows), FEWEST_LANDMARKS, MOST_LANDMARKS)
+            landmarks = self._hard_rows(best, self._affordable(count, scheme))
+            ridge = RIDGE_SHARE * best.ridge
+        else:
+            landmarks, ridge = self._draw(FEWEST_LANDMARKS, scheme), best.ridge
+        has_large_groups = np.bincount(self.rows.groups).max() > MOST_HELD_ROWS // PILOT_ROWS
+        rows = self._sample(MOST_HELD_ROWS) if has_large_groups else self.rows
+        setting = best.setting._replace(ridges=ridge, landmarks=landmarks)
+        return self._fitted(self._try("final", setting, rows, fit=True), rows)
+
+    def _needs_landmarks(self, best: Trial) -> bool:
+        """Whether the pilot would miss two thirds of its landmarks."""
+        fewer = best.setting._replace(ridges=best.ridge, landmarks=best.setting.landmarks[::3])
+        return (self._try("landmarks", fewer).loss - best.loss) * len(self.rows) > LANDMARK_GAIN
+
+    def _hard_rows(self, best: Trial, count: int) -> Matrix:
+        """Draw landmarks where the pilot is wrong or unsure, as support vectors lie."""
+        model = best.fit(self.pilot)
+        rows = self._sample(MOST_VALUES // len(model.intercept_))
+        logits = class_logits(model, best.calibration, times(rows.X, best.setting.stretch))
+        doubts = 1 + 1e-9 - softmax(logits, axis=0)[rows.codes, np.arange(len(rows))]
+        return rows.X[rows.draw(count, self.rng, doubts + LEAST_DOUBT * doubts.mean())]
+
+    def _draw(self, count: int, multi_class: str = "ovr") -> Matrix:
+        return self.rows.X[self.rows.draw(self._affordable(count, multi_class), self.rng)]
+
+    def _fitted(self, trial: Trial, fitted_to: Observations) -> Trial:
+        """Refit a model that has seen only a sample."""
+        if len(fitted_to) < len(self.rows):
+            trial.fit(self.rows)
+        return trial
 
     def _try(
         self, stage: str, setting: Setting, rows: Observations | None = None, fit: bool = False
     ) -> Trial:
-        trial = run_trial(setting, rows or self.pilot, self.seed, fit)
+        trial = run_trial(setting, rows or self.pilot, fit)
         self.log.append({"stage": stage, **trial.summary()})
         return trial
 
     def _sample(self, count: int) -> Observations:
-        """Return some rows with weights of mean 1, so that a ridge means what it does for all."""
-        some = self.rows.standing_for_all(self.rows.sample(count, self.rng))
-        return replace(some, weights=some.weights / some.weights.mean())
+        return self.rows.standing_for_all(self.rows.sample(count, self.rng))
 
-    def _most_landmarks(self, multi_class: str) -> int:
-        n_rows, n_classes = len(self.rows), self.n_classes
-        n_matrices = n_classes * (n_classes - 1) / 2 if multi_class == "ovo" else 1
-        squares = min(MOST_MOMENTS / n_classes, MOST_SUMMING / n_rows)
-        wanted = np.clip(n_rows // 2, FEWEST_LANDMARKS, MOST_LANDMARKS)
-        return int(min(n_rows, wanted, squares**0.5, np.cbrt(MOST_SOLVING / n_matrices)))
+    def _affordable(self, n_landmarks: float, multi_class: str) -> int:
+        n_matrices = self.n_classes * (self.n_classes - 1) / 2 if multi_class == "ovo" else 1
+        limits = np.sqrt(MOST_MOMENTS / self.n_classes), np.cbrt(MOST_SOLVING / n_matrices)
+        return int(min(n_landmarks, *limits))
 
 
 def _better(best: Trial, rival: Trial, gain: float) -> Trial:
     return rival if rival.loss < (1 - gain) * best.loss else best
-
-
-def _at_its_ridge(trial: Trial) -> Setting:
-    return trial.setting._replace(ridges=np.array([trial.model.c3]))
