@@ -51,7 +51,7 @@ def test_a_rows_shares_are_the_shrunk_frequencies_in_the_other_folds(n_classes):
     X, codes = rng.integers(12, size=(90, 1)) * 1.0, np.sort(np.arange(90) % n_classes)
     rows = Observations(X, codes, np.ones(90), np.arange(90) // 3)
     indicators = learn_indicators(X, [{"kind": "category"}])
-    encoded, lookups = with_shares(rows, indicators)
+    encoded, lookups = with_shares(rows, indicators, rows.groups % 5)
     shares = encoded[:, indicators[0]["table"].shape[1] :]
     for i in range(90):
         others = rows.groups % 5 != rows.groups[i] % 5

@@ -123,6 +123,17 @@ def test_codes_that_are_stored_as_numbers_are_learnt_and_amounts_are_left_alone(
     assert model.scaler_.transform(X).shape[1] == 3
 
 
+def test_a_category_that_recurs_in_order_can_name_each_of_many_classes():
+    X, y = pd.DataFrame({"town": [f"town {i % 80}" for i in range(1600)]}), np.arange(1600) % 40
+    assert AutoTwinSVM().fit(X, y).score(X, y) == 1
+
+
+def test_a_declared_category_may_have_levels_of_any_type():
+    amounts = np.random.default_rng(0).uniform(size=200)
+    X, y = pd.DataFrame({"band": pd.cut(amounts, [0, 0.3, 0.6, 1])}), amounts > 0.6
+    assert AutoTwinSVM().fit(X, y).score(X, y) == 1
+
+
 def test_a_stored_model_holds_no_identifier_and_no_object_of_scikit_learn(fitted):
     stored = pickle.dumps(fitted[0])
     assert b"town 1" in stored

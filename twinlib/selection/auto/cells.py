@@ -76,8 +76,7 @@ def is_gap(cell: Any) -> bool:
 
 
 def _describe(cells: Array, name: str, is_category: bool) -> Column:
-    kinds = set(map(type, cells)) - {type(None)}
-    for kind in kinds:
+    for kind in () if is_category else set(map(type, cells)):
         is_refused = not issubclass(kind, _CELLS) or kind is complex
         if is_refused and not all(is_gap(cell) for cell in cells if type(cell) is kind):
             raise TypeError(

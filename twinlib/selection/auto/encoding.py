@@ -19,7 +19,7 @@ from twinlib.selection.auto.observations import Observations
 Lookup = dict[str, Any]
 
 # A category of many levels is described by their shares of the commonest classes.
-MANY_LEVELS, MOST_SHARES, SHARE_FOLDS = 10, 16, 5
+MANY_LEVELS, MOST_SHARES = 10, 64
 # Only its common levels have indicators too. Beside a share, a rare one's would hint at the label.
 MOST_INDICATORS, FEWEST_ROWS = 24, 10
 # Numbers of many values are codes if each says this much more of the class than so many ranges do.
@@ -54,10 +54,12 @@ def learn_indicators(X: Matrix, columns: list[Column]) -> list[Lookup]:
     return lookups
 
 
-def with_shares(rows: Observations, indicators: list[Lookup]) -> tuple[Matrix, list[Lookup]]:
+def with_shares(
+    rows: Observations, indicators: list[Lookup], folds: Array
+) -> tuple[Matrix, list[Lookup]]:
     """Encode the training rows with class shares too (target encoding). Return all the lookups.
 
-    A row's own shares come from other groups' rows alone, or they would give its label away.
+    A row's own shares come from the other folds alone, or they would give its label away.
     """
     X, encoded = rows.X, encode(rows.X, indicators)
     labels = (-rows.totals).argsort(kind="stable").argsort().clip(max=MOST_SHARES - 1)[rows.codes]
@@ -69,7 +71,7 @@ def with_shares(rows: Observations, indicators: list[Lookup]) -> tuple[Matrix, l
     ]
     if not chosen:
         return encoded, indicators
-    folds, blocks = np.unique(rows.groups, return_inverse=True)[1] % SHARE_FOLDS, []
+    blocks = []
     for fold in np.unique(folds):
         lookups = _learn_shares(X[folds != fold], chosen, labels[folds != fold], labels.max() + 1)
         blocks.append(np.hstack([_look_up(X[folds == fold], lookup) for lookup in lookups]))

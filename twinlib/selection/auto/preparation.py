@@ -14,6 +14,9 @@ from twinlib.selection.auto.observations import Observations
 from twinlib.selection.auto.oversampling import find_interpolated
 from twinlib.selection.auto.scaling import Scaler
 
+# Class shares are learnt in folds of whole groups.
+SHARE_FOLDS = 5
+
 
 class Prepared(NamedTuple):
     """Scaled rows, the scaler for new ones, and where each scaled column is from."""
@@ -42,7 +45,9 @@ def prepare(X: Any, raw: Observations, names: Any, rng: np.random.Generator) -> 
         rows = group_copies(rows, finite[real], Z[real], rng)
 
     # Encode and scale. A column that marks gaps is a factor of its own.
-    encoded, lookups = encoding.with_shares(rows, indicators)
+    groups = np.unique(rows.groups, return_inverse=True)[1]
+    folds = rng.permutation(groups.max() + 1)[groups] % SHARE_FOLDS
+    encoded, lookups = encoding.with_shares(rows, indicators, folds)
     scaler = Scaler.fit(encoded, columns, lookups)
     sources, factors = encoding.origins(rows.X, lookups)
     sources = cells.sources(columns, rows.X)[np.append(sources, sources[scaler.with_gaps])]
