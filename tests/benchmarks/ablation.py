@@ -22,7 +22,7 @@ SWITCHES = {
     "the Gaussian": (tuning.Tuner, "_or_gaussian", lambda self, best: best),
     "widths": (tuning, "MOST_WIDTH_STEPS", 0),
     "balance": (tuning, "RARE_CLASS", 0),
-    "pairs": (tuning, "MOST_PAIRED_CLASSES", 0),
+    "pairs": (tuning, "MOST_PAIRED_CLASSES", (0, 0)),
     "more landmarks": (tuning, "LANDMARK_GAIN", np.inf),
     "mixed scores": (calibration, "MOST_MIXED_CLASSES", 0),
 }

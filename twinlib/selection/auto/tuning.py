@@ -33,8 +33,10 @@ GAUSSIAN_WIDTH, GUESSING = 0.15, 0.9
 WIDTH_STEP, MOST_WIDTH_STEPS = 3.0, 4
 # As shares of the loss: what a step in width must gain, and what counts as a clear gain.
 STEP_GAIN, CLEAR_GAIN = 0.002, 0.05
-# A class is rare at this share of the largest. Pairs are tried for at most so many classes.
-RARE_CLASS, MOST_PAIRED_CLASSES = 0.1, 32
+# A class is rare at this share of the largest.
+RARE_CLASS = 0.1
+# Pairs are tried for at most so many classes in a small table, and in a large one.
+MOST_PAIRED_CLASSES = 3, 32
 
 # The final model has more than the fewest landmarks if the pilot's saved this much total loss.
 LANDMARK_GAIN, LANDMARKS_PER_ROW, FEWEST_LANDMARKS, MOST_LANDMARKS = 25.0, 0.25, 512, 2048
@@ -127,7 +129,7 @@ class Tuner:
 
     def _or_pairs(self, best: Trial) -> Trial:
         """Try one-versus-one, whose planes have simpler tasks, at the same ridge."""
-        if not 2 < self.n_classes <= MOST_PAIRED_CLASSES:
+        if not 2 < self.n_classes <= MOST_PAIRED_CLASSES[self.is_large]:
             return best
         rival = self._try("scheme", best.setting._replace(multi_class="ovo", ridges=best.ridge))
         return _better(best, rival, 0.0)
