@@ -71,12 +71,12 @@ def with_shares(
     ]
     if not chosen:
         return encoded, indicators
-    blocks = []
+    blocks, n_labels = [], int(labels.max()) + 1
     for fold in np.unique(folds):
-        lookups = _learn_shares(X[folds != fold], chosen, labels[folds != fold], labels.max() + 1)
+        lookups = _learn_shares(X[folds != fold], chosen, labels[folds != fold], n_labels)
         blocks.append(np.hstack([_look_up(X[folds == fold], lookup) for lookup in lookups]))
     shares = np.vstack(blocks)[folds.argsort(kind="stable").argsort()]
-    lookups = _learn_shares(X, chosen, labels, labels.max() + 1)
+    lookups = _learn_shares(X, chosen, labels, n_labels)
     return np.hstack([encoded, shares]), indicators + lookups
 
 
