@@ -73,8 +73,9 @@ def with_shares(
         return encoded, indicators
     blocks, n_labels = [], int(labels.max()) + 1
     for fold in np.unique(folds):
-        lookups = _learn_shares(X[folds != fold], chosen, labels[folds != fold], n_labels)
-        blocks.append(np.hstack([_look_up(X[folds == fold], lookup) for lookup in lookups]))
+        own, is_other = X[folds == fold], folds != fold
+        lookups = _learn_shares(X[is_other], chosen, labels[is_other], n_labels)
+        blocks.append(np.hstack([_look_up(own, lookup) for lookup in lookups]))
     shares = np.vstack(blocks)[folds.argsort(kind="stable").argsort()]
     lookups = _learn_shares(X, chosen, labels, n_labels)
     return np.hstack([encoded, shares]), indicators + lookups
