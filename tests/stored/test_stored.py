@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 import twinlib
 from tests.cases import FORMS, MODELS, REGRESSORS, VARIANTS, assert_close, blobs, default
+from tests.stored import save_tables
 from tests.stored.save_varied import METHODS, rows_as
 from twinlib.base import stored
 
@@ -50,6 +51,15 @@ def test_less_usual_models_keep_their_answers_and_go_on_learning(path):
             else:
                 assert np.all(found == expected), (model, name)
         repr(clone(model))
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("tables-*.gz")), ids=lambda path: path.name)
+def test_models_of_text_dates_and_time_zones_keep_their_answers(path):
+    cells, models = pickle.loads(gzip.decompress(path.read_bytes()))
+    for loaded, names, answers in models:
+        for model in loaded, pickle.loads(pickle.dumps(loaded)):
+            for rows, expected in zip(save_tables.asked(cells), answers, strict=True):
+                assert_close(model.predict_proba(rows[names]), expected, atol=1e-9)
 
 
 class _Spy(pickle.Unpickler):
