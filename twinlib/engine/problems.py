@@ -12,7 +12,7 @@ from twinlib.arrays import Array
 from twinlib.engine.extras import Extra, GraphLaplacian, Penalty, Reweighted
 from twinlib.engine.schemes import NO_CLASS, OTHER, OWN, REST, UNLABELLED
 from twinlib.engine.training import TrainingSet
-from twinlib.objective.losses import Ramp, Squared
+from twinlib.objective.losses import LossPiece, Squared
 from twinlib.objective.plane import Plane, Term
 
 _ROLES = {"other": OTHER, "own": OWN, "rest": REST, "unlabelled": UNLABELLED}
@@ -39,7 +39,7 @@ class RampTerm(NamedTuple):
     role: int
     weight: float
     target: float | tuple[float, ...]
-    ramps: tuple[Ramp, ...]
+    ramps: tuple[LossPiece, ...]
     row_weights: Callable[..., Array] | None
 
 
@@ -202,7 +202,7 @@ def _extras(planes: Sequence[Plane], squares: list[_Square], layout: Layout) -> 
 
 def _ramp_terms(plane: Plane) -> tuple[RampTerm, ...]:
     return tuple(
-        RampTerm(role, term.weight, term.target, term.loss.ramps(), term.row_weights)
+        RampTerm(role, term.weight, term.target, term.loss.pieces(), term.row_weights)
         for name, role in _ROLES.items()
         if not isinstance((term := getattr(plane, name)).loss, Squared)
     )

@@ -1,7 +1,7 @@
 """The losses that a Term can put on a residual r = f(x) − target.
 
-Every loss but the square is a sum of ramps, which is all that the Newton solver knows. So a new
-loss is one more class here, with a ``ramps`` method.
+Every loss but the square is a sum of pieces, which is all that the Newton solver knows. So a new
+loss is one more class here, with a ``pieces`` method.
 """
 
 from dataclasses import dataclass, fields
@@ -10,7 +10,7 @@ from numbers import Real
 from typing import NamedTuple
 
 
-class Ramp(NamedTuple):
+class LossPiece(NamedTuple):
     """A convex function of r whose slope rises from ``low`` to ``high`` at ``kink``.
 
     Its value is ``scale`` times the most that s(r − kink) − width · s² / 2 takes for s in
@@ -34,8 +34,8 @@ class Loss:
             if not (isinstance(value, Real) and -inf < float(value) < inf):
                 self._refuse(field.name, "a finite number")
 
-    def ramps(self) -> tuple[Ramp, ...]:
-        """Return the ramps that add up to this loss."""
+    def pieces(self) -> tuple[LossPiece, ...]:
+        """Return the pieces that add up to this loss."""
         raise NotImplementedError
 
     def _refuse(self, name: str, allowed: str) -> None:
@@ -59,8 +59,8 @@ class Hinge(Loss):
         if self.side not in (1, -1):
             self._refuse("side", "1 or -1")
 
-    def ramps(self) -> tuple[Ramp, ...]:
-        return (Ramp(0.0, 1.0) if self.side == 1 else Ramp(-1.0, 0.0),)
+    def pieces(self) -> tuple[LossPiece, ...]:
+        return (LossPiece(0.0, 1.0) if self.side == 1 else LossPiece(-1.0, 0.0),)
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,8 @@ class Pinball(Loss):
         if self.tau < 0:
             self._refuse("tau", "at least 0")
 
-    def ramps(self) -> tuple[Ramp, ...]:
-        return (Ramp(-self.tau, 1.0),)
+    def pieces(self) -> tuple[LossPiece, ...]:
+        return (LossPiece(-self.tau, 1.0),)
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,8 @@ class Insensitive(Loss):
         if self.epsilon < 0:
             self._refuse("epsilon", "at least 0")
 
-    def ramps(self) -> tuple[Ramp, ...]:
-        return Ramp(0.0, 1.0, kink=self.epsilon), Ramp(-1.0, 0.0, kink=-self.epsilon)
+    def pieces(self) -> tuple[LossPiece, ...]:
+        return LossPiece(0.0, 1.0, kink=self.epsilon), LossPiece(-1.0, 0.0, kink=-self.epsilon)
 
 
 @dataclass(frozen=True)
@@ -104,5 +104,5 @@ class Huber(Loss):
         if self.delta <= 0:
             self._refuse("delta", "above 0")
 
-    def ramps(self) -> tuple[Ramp, ...]:
-        return (Ramp(-1.0, 1.0, width=self.delta, scale=self.delta),)
+    def pieces(self) -> tuple[LossPiece, ...]:
+        return (LossPiece(-1.0, 1.0, width=self.delta, scale=self.delta),)
