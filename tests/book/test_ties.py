@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from tools.ties import displayed
 from tools.untied import EXEMPT, ROOT, Page, read_book, untied
 from twinlib.symbolic import normal_equations, squared_norm
 from twinlib.symbolic.notation import G, H, V, c2, c4, e1, lambda3, lambda4, m, u2
-from twinlib.ties import displayed
 
 BOOK = read_book()
 

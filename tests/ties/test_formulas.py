@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import sympy as sp
 
+from tools.ties import defined, displayed, quoted
 from twinlib.symbolic import bind, normal_equations, squared_norm, symmetric, vector
 from twinlib.symbolic.notation import G, H, V, c1, c3, e2, l2, lambda1, lambda2, m, p, u, u1
-from twinlib.ties import defined, displayed, quoted
 
 J = (
     squared_norm(H * u1) / 2

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from twinlib.ties.reader import FreeIndexError, Reader, add, as_matrix, for_each
-from twinlib.ties.tokens import OPERATORS, SUBJECT_TO, Tokens, sides, signs, statements, tokenise
-from twinlib.ties.values import Values
+from tools.ties.reader import FreeIndexError, Reader, add, as_matrix, for_each
+from tools.ties.tokens import OPERATORS, SUBJECT_TO, Tokens, sides, signs, statements, tokenise
+from tools.ties.values import Values
 
 _NUMBERS = (
     "none one two three four five six seven eight nine ten eleven twelve thirteen fourteen "

@@ -4,6 +4,6 @@ Each function prints a record of what it tied. nbval vouches for the records, an
 ``tools/untied.py`` compares them with the page. CONTRIBUTING.md has the manual.
 """
 
-from twinlib.ties.checks import defined, displayed, quoted, spelled
+from tools.ties.checks import defined, displayed, quoted, spelled
 
 __all__ = ["defined", "displayed", "quoted", "spelled"]

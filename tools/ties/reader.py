@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from twinlib.ties.tokens import RELATIONS, Tokens
-from twinlib.ties.values import Values
+from tools.ties.tokens import RELATIONS, Tokens
+from tools.ties.values import Values
 
 _INDICES = {"i", "j", "k"}
 _STOPS = RELATIONS | {"+", "-", "pm", ")", "]", "}", ",", "&", "\\\\", "end", ""}

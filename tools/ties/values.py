@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from tools.ties.tokens import Tokens, tokenise
 from twinlib.symbolic import bind, evaluate, notation
-from twinlib.ties.tokens import Tokens, tokenise
 
 _GREEK = (
     "alpha beta gamma delta epsilon varepsilon zeta eta theta kappa lambda mu nu xi pi rho sigma "
