@@ -46,7 +46,7 @@ def run(models, data=(X, y), **settings):
     [
         {},
         {"protocol": "best-on-grid"},
-        {"cv": KFold(3), "inner_cv": KFold(2)},
+        {"cv": KFold(3), "inner_cv": KFold(2, shuffle=True, random_state=0)},
         {"cv": [(np.arange(100), np.arange(100, 178))]},
         {"cv": PredefinedSplit(np.arange(178) % 2)},
         {"noise": LabelNoise(0.5)},

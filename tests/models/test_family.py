@@ -148,7 +148,7 @@ def test_unlabelled_rows_are_not_a_class_and_are_not_scored(labels, marker):
     weights = np.linspace(1, 2, len(y))
     accuracy = np.average((expected.predict(X) == y)[y >= 0], weights=weights[y >= 0])
     assert model.score(X, labels(y), weights) == pytest.approx(accuracy)
-    assert twinlib.LapTSVM().fit(X, y).classes_.tolist() == [-1, 0, 1]
+    assert twinlib.UTSVM().fit(X, y).classes_.tolist() == [-1, 0, 1]
 
 
 def test_bad_input_is_explained():

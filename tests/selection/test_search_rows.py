@@ -106,7 +106,7 @@ def test_any_marker_of_unlabelled_rows(kind, names, form):
 def test_unlabelled_rows_that_leave_nothing_to_compare():
     X, y = partly_labelled()
     with pytest.raises(ValueError, match="differ in unlabelled_label"):
-        TwinSearchCV(LapTSVM(), {"unlabelled_label": [None, -1]}).fit(X, y)
+        TwinSearchCV(UTSVM(), {"unlabelled_label": [None, -1]}).fit(X, y)
     model = LapTSVM(unlabelled_label=-1)
     with pytest.raises(ValueError, match="no labelled rows to score"):
         TwinSearchCV(model, GRID, cv=[(SHOWN, HIDDEN)]).fit(X, y)

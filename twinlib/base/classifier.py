@@ -35,6 +35,25 @@ class PlaneClasses:
     other: tuple[object, ...]
 
 
+def unlabelled_label(model: Any, y: Any, fitted: bool = False) -> Any:
+    """Return the label that marks y's rows without a class, or None, for a model of any library.
+
+    It is the parameter of that name. If that is unset, a semi-supervised twin model follows
+    scikit-learn and takes −1, where y has two other labels: ±1 alone are classes in this field.
+    A ``fitted`` model goes by its ``classes_``, since the rows that it scores may lack some.
+    """
+    label = getattr(model, "unlabelled_label", None)
+    if label is not None or not getattr(model, "_is_semi_supervised", False):
+        return label
+    labels = set(np.asarray(y, dtype=object).ravel())
+    if fitted:
+        labels -= set(model.classes_)
+    elif len(labels) < 3:
+        return None
+    # An array of strings, or a CSV file, turns the marker into text.
+    return next((label for label in labels if str(label) in ("-1", "-1.0")), None)
+
+
 class TwinClassifier(ClassifierMixin, TwinEstimator):
     """The base of a twin classifier, and the parameters and attributes that all of them share.
 
@@ -73,6 +92,7 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
     unlabelled_label : label or None, default=None
         The label of rows that have no class. They count in the centre, in γ and in a kernel's
         basis, and in a plane's ``unlabelled`` term and ``graph``. They are never scored.
+        None means that there are none, except in :class:`LapTSVM`.
     random_state : int, RandomState or None, default=0
         The seed for drawing landmarks.
     rule : {"distance", "raw", "signed"} or None, default=None
@@ -142,6 +162,7 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
     multi_class: str = "ovo"
 
     default_rule: ClassVar[str] = "raw"
+    _is_semi_supervised: ClassVar[bool] = False
     training_parameters = (*TwinEstimator.training_parameters, "class_weight", "unlabelled_label")
 
     def decision_function(self, X: Any) -> Array:
@@ -160,8 +181,8 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the weighted accuracy on the rows that have a class."""
         predicted, y, sample_weight = map(in_memory, (self.predict(X), y, sample_weight))
-        if self.unlabelled_label is not None:
-            labels, has_class = labels_with_a_class(y, self.unlabelled_label)
+        if (label := unlabelled_label(self, y, fitted=True)) is not None:
+            labels, has_class = labels_with_a_class(y, label)
             if not len(labels):
                 raise ValueError("There is no labelled row to score.")
             weights = as_weights(sample_weight, len(predicted))
@@ -190,7 +211,7 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
         return Decision(values.get("multi_class", cls.multi_class), cls.default_rule)
 
     def _join(self, X: Matrix, y: Any, sample_weight: Any, classes: Array | None) -> Rows:
-        return labelled_rows(X, y, sample_weight, classes, self.unlabelled_label)
+        return labelled_rows(X, y, sample_weight, classes, unlabelled_label(self, y))
 
     def _find_classes(self, y: Any) -> Array:
         return distinct_labels(labels_with_a_class(y, self.unlabelled_label)[0])

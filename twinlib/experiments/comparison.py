@@ -45,10 +45,11 @@ def compare(
     twinlib's models are tuned by :class:`~twinlib.TwinSearchCV`, and others by ``GridSearchCV``.
     Of tied candidates, the first in ``ParameterGrid``'s order wins. See :ref:`ch-own-variant`.
 
-    If a model has an ``unlabelled_label``, the rows with that label are never scored. They join
-    every training fold of each model that has the parameter set, and of ``LabelSpreading``,
-    ``LabelPropagation`` and ``SelfTrainingClassifier``, for which the label must be -1. Any other
-    model would take them for a class, so it gets the fold's labelled rows alone.
+    If a model has an ``unlabelled_label``, or is a :class:`~twinlib.LapTSVM` that takes -1 as one,
+    the rows with that label are never scored. They join every training fold of each such model,
+    and of ``LabelSpreading``, ``LabelPropagation`` and ``SelfTrainingClassifier``, for which the
+    label must be -1. Any other model would take them for a class, so it gets the fold's labelled
+    rows alone.
 
     Parameters
     ----------
@@ -131,7 +132,7 @@ def compare(
     ['neg_RMSE', 'R2', 'RMSE']
     """
     entrants = read_entrants(models)
-    task, label = shared_task(entrants), shared_unlabelled_label(entrants)
+    task = shared_task(entrants)
     scorers = named_scorers(scoring, task)
     _check_settings(protocol, noise, inner_cv, random_state)
     if isinstance(scaler, str):
@@ -147,12 +148,13 @@ def compare(
     trials, jobs = [], []
     cached_run = joblib.Memory(cache, verbose=0).cache(_run, ignore=["names", "recipe", "problem"])
     for dataset, rows in _load(data).items():
+        label = shared_unlabelled_label(entrants, rows.y)
         whole = rows, draw_folds(cv, rows, task, label, random_state)
         supervised = without_unlabelled(*whole, label)
         problem_key = cache and _key((whole, label), f"The data set {dataset!r}")
         for entrant in entrants:
             name, grids = entrant.name, entrant.grids(rows.X)
-            takes_unlabelled = entrant.takes_unlabelled(label)
+            takes_unlabelled = entrant.takes_unlabelled(label, rows.y)
             problem, own_label = (whole, label) if takes_unlabelled else (supervised, None)
             recipe = Recipe(entrant.model, grids, own_label, *settings)
             recipe_key = problem_key and _key(recipe, f"The model {name!r}, with its settings,")

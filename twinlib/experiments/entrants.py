@@ -7,6 +7,8 @@ from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.model_selection import ParameterGrid
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
+from twinlib.base.classifier import unlabelled_label
+
 # scikit-learn's semi-supervised models have no such parameter. For them it is always -1.
 _MINUS_ONE = LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
@@ -23,20 +25,23 @@ class Entrant(NamedTuple):
         grids = ParameterGrid(self.grid(X) if callable(self.grid) else self.grid or {}).param_grid
         for part in grids:
             clone(self.model).set_params(**clone(ParameterGrid(part)[0], safe=False))
-            if any(_is_label(name) for name in part):
+            if any(name.rpartition("__")[2] == "unlabelled_label" for name in part):
                 raise ValueError(f"Set unlabelled_label on the model {self.name!r}, not its grid.")
         return list(grids)
 
-    def declared_labels(self) -> list[Any]:
-        """List the values of ``unlabelled_label``, at any depth of a pipeline or a wrapper."""
-        params = self.model.get_params().items()
-        return [value for name, value in params if _is_label(name) and value is not None]
+    @property
+    def parts(self) -> list[Any]:
+        """The model, and those inside it, at any depth of a pipeline or a wrapper."""
+        return [self.model, *(p for p in self.model.get_params().values() if hasattr(p, "fit"))]
 
-    def takes_unlabelled(self, label: Any) -> bool:
-        """Tell whether the model knows that rows with this label have no class."""
-        parts = self.model, *self.model.get_params().values()
-        if label is None or not any(isinstance(part, _MINUS_ONE) for part in parts):
-            return bool(self.declared_labels())
+    def unlabelled_labels(self, y: Any) -> set[Any]:
+        """Return the labels that its parts take to mean that a row of y has no class."""
+        return {unlabelled_label(part, y) for part in self.parts} - {None}
+
+    def takes_unlabelled(self, label: Any, y: Any) -> bool:
+        """Tell whether the model knows that the rows of y with this label have no class."""
+        if label is None or not any(isinstance(part, _MINUS_ONE) for part in self.parts):
+            return bool(self.unlabelled_labels(y))
         if label != -1:
             raise ValueError(
                 f"The model {self.name!r} needs -1 on the rows without a class, but they have "
@@ -73,13 +78,9 @@ def shared_task(entrants: list[Entrant]) -> str:
     return "regression" if regressors else "classification"
 
 
-def shared_unlabelled_label(entrants: list[Entrant]) -> Any:
-    """Return the label of the rows without a class, or None if no model declares one."""
-    labels = {label for each in entrants for label in each.declared_labels()}
+def shared_unlabelled_label(entrants: list[Entrant], y: Any) -> Any:
+    """Return the label of y's rows without a class, or None if no model takes any so."""
+    labels = {label for each in entrants for label in each.unlabelled_labels(y)}
     if len(labels) > 1:
         raise ValueError(f"The models must agree on unlabelled_label, but they have {labels}.")
     return next(iter(labels), None)
-
-
-def _is_label(parameter: str) -> bool:
-    return parameter.rpartition("__")[2] == "unlabelled_label"

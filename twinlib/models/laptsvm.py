@@ -21,6 +21,10 @@ class LapTSVM(TwinClassifier):
     of their :class:`NeighbourGraph` (its edges of weight 1 are an assumption). Plane 2 is the
     mirror image with the same parameters, and the default rule is that of :class:`TBSVM`.
 
+    As in scikit-learn, ``unlabelled_label=None`` takes −1 as unlabelled, if y has at least two
+    other labels. To keep −1 as one of three or more classes, name a label that y does not have,
+    such as ``unlabelled_label=np.nan``.
+
     Derived in :ref:`ch-unlabelled`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
@@ -57,6 +61,7 @@ class LapTSVM(TwinClassifier):
     max_iter: int = 1000
 
     default_rule = "signed or raw"
+    _is_semi_supervised = True
     allowed = {"n_neighbors": COUNT}
     plane_parameters = {"c": "c1", "ridge": "c2", "smoothness": "c3", "n_neighbors": "n_neighbors"}
 

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from twinlib.base.classifier import unlabelled_label
+
 Array = NDArray[np.float64]
 
 # The code of a row that has no class.
@@ -39,12 +41,6 @@ def _unwrap(model: Any) -> tuple[Any, Any]:
     return getattr(model, "best_estimator_", None), getattr(model, "scaler_", None)
 
 
-def unlabelled_label(model: Any) -> Any:
-    """Give the label that means "no class". It is -1 for scikit-learn's semi-supervised models."""
-    inner = last_step(model)
-    return -1 if hasattr(inner, "transduction_") else getattr(inner, "unlabelled_label", None)
-
-
 def codes_among(classes: list[Any], labels: ArrayLike, unlabelled: Any) -> NDArray[np.intp]:
     """Give each label's position among the classes, which decides its colour, or NO_CLASS."""
     codes = {label: index for index, label in enumerate(classes)}
@@ -58,7 +54,10 @@ def codes_among(classes: list[Any], labels: ArrayLike, unlabelled: Any) -> NDArr
 
 def class_codes(model: Any, labels: ArrayLike) -> NDArray[np.intp]:
     """Give each label's position in the model's ``classes_``, or NO_CLASS."""
-    return codes_among(model.classes_.tolist(), labels, unlabelled_label(model))
+    inner = last_step(model)
+    # scikit-learn's semi-supervised models, which have a transduction_, always take −1.
+    marker = -1 if hasattr(inner, "transduction_") else unlabelled_label(inner, labels, fitted=True)
+    return codes_among(model.classes_.tolist(), labels, marker)
 
 
 def margins(model: Any, X: Any, y: ArrayLike, plane: int | None) -> tuple[Array, NDArray[np.intp]]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
+from twinlib.base import classifier
 from twinlib.base.estimator import TwinEstimator
 from twinlib.base.recipes import RecipeWriter
 from twinlib.engine.recipes import Decision, Recipe, Recipes
@@ -84,13 +85,13 @@ def variations(estimator: BaseEstimator, candidates: list[Parameters]) -> list[V
     ]
 
 
-def unlabelled_label(estimators: Iterable[Any]) -> Any:
+def unlabelled_label(estimators: Iterable[Any], y: Any, fitted: bool = False) -> Any:
     """Return the label that marks rows without a class, on which the estimators must agree."""
     labels = {}
     for model in estimators:
         while isinstance(model, Pipeline):
             model = model.steps[-1][1]
-        label = getattr(model, "unlabelled_label", None)
+        label = classifier.unlabelled_label(model, y, fitted)
         labels["NaN" if label != label else label] = label
     if len(labels) > 1:
         raise ValueError(

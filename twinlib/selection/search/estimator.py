@@ -153,8 +153,8 @@ class TwinSearchCV(Stored, GridSearchCV):
             candidates = list(ParameterGrid(self.param_grid))
             varied = variations(self.estimator, candidates)
             estimators = [variation.estimator for variation in varied]
-            label = unlabelled_label(estimators)
             X, y = countable(X), in_memory(y)
+            label = unlabelled_label(estimators, y)
             params = {name: in_memory(value) for name, value in params.items()}
             if reason := reason or reason_to_fall_back(self, estimators):
                 message = f"TwinSearchCV fits every candidate from scratch, because {reason}."
@@ -167,7 +167,7 @@ class TwinSearchCV(Stored, GridSearchCV):
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
         """Return the best estimator's score, by ``scoring``, on the rows that have a label."""
-        label = unlabelled_label([getattr(self, "best_estimator_", None)])
+        label = unlabelled_label([getattr(self, "best_estimator_", None)], y, fitted=True)
         X, y, params = labelled_part(countable(X), y, params, label)
         search = self
         if is_dask_frame(X) and hasattr(self, "best_estimator_"):

@@ -40,6 +40,7 @@ def draw_splits(
 ) -> list[Split]:
     """Return the folds of ``cv`` as positions, be they given as slices, masks or lists."""
     everything = seen = np.arange(len(y))
+    labels = y  # a splitter may be shown fewer
     # Folds that name their rows count the unlabelled ones too. A splitter is not shown those.
     if labelled is not None and not isinstance(cv, Iterable | PredefinedSplit):
         seen, X, y = labelled, row_taker(X)(labelled), take_labels(y, labelled)
@@ -61,6 +62,10 @@ def draw_splits(
         ]
         if not all(len(test) for _, test in splits):
             raise ValueError("A fold has no labelled rows to score. Choose another cv.")
+        # Beside one class alone, LapTSVM would take the marker −1 for the other.
+        labels = np.asarray(labels, dtype=object).ravel()
+        if any(len(set(labels[np.intersect1d(train, labelled)])) < 2 for train, _ in splits):
+            raise ValueError("A fold has fewer than two classes to train on. Choose another cv.")
     return [(np.sort(a), np.sort(b)) for a, b in splits] if is_dask_frame(X) else splits
 
 
