@@ -20,7 +20,7 @@ from tests.cases import (
     fold_warnings_allowed,
     scores,
 )
-from twinlib.base.recipes import RecipeWriter
+from twinlib.base.recipes import write_recipe
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -224,7 +224,7 @@ def test_columns_on_any_scale_agree_with_a_qr_solve(name, shape, seed):
     X, y = blobs(shape[0], 2, shape[1], seed=seed)
     X *= np.random.default_rng(seed).permutation(np.logspace(-6, 6, shape[1]))
     model = default(name, **({"c3": 0} if name == "ESLSTWSVM" else {})).fit(X, y)
-    plane = RecipeWriter(model)().planes[0]
+    plane = write_recipe(model).planes[0]
     terms = (plane.other.weight, plane.ridge, plane.margin_variance, plane.margin_mean)
     expected = np.c_[-stacked_qr(X, 1 - y, *terms), stacked_qr(X, y, *terms)]
     assert_close(model.plane_values(X), expected, 1e-6)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.cases import assert_close, blobs
 from twinlib import LSTWSVM
-from twinlib.base.recipes import RecipeWriter
+from twinlib.base.recipes import write_recipe
 from twinlib.engine.leave_one_out import leave_groups_out
 
 ROWS = np.arange(30)
@@ -27,7 +27,7 @@ def test_left_out_values_equal_refits(groups, n_classes, multi_class, c, ridges,
     model = LSTWSVM(c1=c, multi_class=multi_class, center=False, kernel=kernel, gamma=0.3)
     model.set_params(landmarks=X[::3], ridge_norm="kernel")
     training = model._training_set(X, y, weights)
-    values = leave_groups_out(training, RecipeWriter(model)(), np.array(ridges), groups, asked)
+    values = leave_groups_out(training, write_recipe(model), np.array(ridges), groups, asked)
     for r, ridge in enumerate(ridges):
         for place, row in enumerate(asked):
             rest = (groups != groups[row]) | (groups < 0)

@@ -7,9 +7,8 @@ from sklearn.model_selection import ParameterGrid
 
 from tests.cases import assert_close, blobs
 from twinlib import GEPSVM, LSLMTSVM, LSTWSVM, TBSVM
-from twinlib.base.recipes import RecipeWriter
+from twinlib.base.recipes import write_recipes
 from twinlib.engine.fit import fit
-from twinlib.engine.recipes import Recipes
 from twinlib.engine.solvers import newton, screening
 from twinlib.engine.solvers.routes import ROUTES
 
@@ -17,9 +16,7 @@ from twinlib.engine.solvers.routes import ROUTES
 def fit_together(model, grid, X, y):
     """Return the candidates as one call of the engine fits them, and as separate fits do."""
     candidates = list(ParameterGrid(grid))
-    fits = fit(
-        model._training_set(X, y, None), Recipes.of(list(map(RecipeWriter(model), candidates)))
-    )
+    fits = fit(model._training_set(X, y, None), write_recipes(model, candidates))
     return fits, [clone(model).set_params(**candidate).fit(X, y) for candidate in candidates]
 
 

@@ -22,9 +22,10 @@ from twinlib.engine.data.labels import (
 )
 from twinlib.engine.data.rows import Rows, RowSource
 from twinlib.engine.planes import Fits
-from twinlib.engine.recipes import Decision
+from twinlib.engine.problems import Recipe
 from twinlib.engine.schemes import NO_CLASS, OTHER, OWN, PairsAndRest
 from twinlib.engine.training import TrainingSet
+from twinlib.objective.plane import Plane
 
 
 @dataclass(frozen=True)
@@ -207,8 +208,9 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
         ]
 
     @classmethod
-    def _decision(cls, values: Mapping[str, Any]) -> Decision:
-        return Decision(values.get("multi_class", cls.multi_class), cls.default_rule)
+    def _recipe(cls, planes: tuple[Plane, Plane], values: Mapping[str, Any]) -> Recipe:
+        scheme = values.get("multi_class", cls.multi_class)
+        return Recipe(planes, scheme, values.get("rule"), cls.default_rule)
 
     def _join(self, X: Matrix, y: Any, sample_weight: Any, classes: Array | None) -> Rows:
         return labelled_rows(X, y, sample_weight, classes, unlabelled_label(self, y))
@@ -255,5 +257,5 @@ class PairsAndRestClassifier(TwinClassifier):
     allowed = {"epsilon": FRACTION}
 
     @classmethod
-    def _decision(cls, values: Mapping[str, Any]) -> Decision:
-        return Decision(cls.multi_class, epsilon=values["epsilon"])
+    def _recipe(cls, planes: tuple[Plane, Plane], values: Mapping[str, Any]) -> Recipe:
+        return Recipe(planes, cls.multi_class, epsilon=values["epsilon"])

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from twinlib.arrays import Array, Matrix, checked, slices
 from twinlib.base import stored
 from twinlib.base.parameters import Allowed
-from twinlib.base.recipes import RecipeWriter
+from twinlib.base.recipes import write_recipe
 from twinlib.engine.data.distributed import DaskRows, is_dask, map_blocks, validated_lazily
 from twinlib.engine.data.rows import Rows, RowSource
 from twinlib.engine.data.validation import canonical, refuse_gaps_by_name, validated
@@ -24,7 +24,7 @@ from twinlib.engine.features.choice import FeatureSettings, choose_features
 from twinlib.engine.features.maps import FeatureMap, KernelColumns
 from twinlib.engine.fit import fit
 from twinlib.engine.planes import Fits, Planes
-from twinlib.engine.recipes import Decision, Recipe, Recipes
+from twinlib.engine.problems import Recipe
 from twinlib.engine.schemes import Scheme
 from twinlib.engine.solvers.cholesky import SingularError
 from twinlib.engine.solvers.solution import Certificate
@@ -94,7 +94,7 @@ class TwinEstimator(stored.Stored, BaseEstimator, _FromFields):
         self
         """
         with all_or_nothing(self):
-            recipe = RecipeWriter(self)()
+            recipe = write_recipe(self)
             training = self._training_set(X, y, sample_weight)
             fits = self._fit_one(training, recipe)
             self._adopt(training, fits, recipe=0)  # a classifier extends this step
@@ -177,7 +177,7 @@ class TwinEstimator(stored.Stored, BaseEstimator, _FromFields):
 
     def _fit_one(self, training: TrainingSet, recipe: Recipe) -> Fits:
         try:
-            return fit(training, Recipes.of([recipe]))
+            return fit(training, [recipe])
         except SingularError as error:
             ridge = self.plane_parameters.get("ridge", "the ridge")
             names = [ridge] if isinstance(ridge, str) else ridge
@@ -206,8 +206,8 @@ class TwinEstimator(stored.Stored, BaseEstimator, _FromFields):
     # What a classifier and a regressor do differently.
 
     @classmethod
-    def _decision(cls, values: Mapping[str, Any]) -> Decision:
-        """Return the scheme and the default rule, for these values of the parameters."""
+    def _recipe(cls, planes: tuple[Plane, Plane], values: Mapping[str, Any]) -> Recipe:
+        """Join the planes to a scheme and a rule, for these values of the parameters."""
         raise NotImplementedError
 
     def _join(self, X: Matrix, y: Any, sample_weight: Any, classes: Array | None) -> Rows:

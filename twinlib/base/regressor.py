@@ -12,8 +12,9 @@ from twinlib.base.estimator import TwinEstimator
 from twinlib.engine.data.distributed import in_memory
 from twinlib.engine.data.labels import response_rows
 from twinlib.engine.data.rows import Rows
-from twinlib.engine.recipes import Decision
+from twinlib.engine.problems import Recipe
 from twinlib.engine.schemes import Band
+from twinlib.objective.plane import Plane
 
 
 class TwinRegressor(RegressorMixin, TwinEstimator):
@@ -59,7 +60,9 @@ class TwinRegressor(RegressorMixin, TwinEstimator):
 
     def predict(self, X: Any) -> Array:
         """Return the mean of the two planes, of shape (n_samples,)."""
-        return self._by_rows(X, lambda model, values: values.mean(axis=0))
+        return self._by_rows(
+            X, lambda model, values: model._scheme.decide(values, "signed", model.plane_norms_)
+        )
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the weighted R²."""
@@ -67,8 +70,19 @@ class TwinRegressor(RegressorMixin, TwinEstimator):
         return r2_score(y, predicted, sample_weight=sample_weight)
 
     @classmethod
-    def _decision(cls, values: Mapping[str, Any]) -> Decision:
-        return Decision(Band.name)
+    def _recipe(cls, planes: tuple[Plane, Plane], values: Mapping[str, Any]) -> Recipe:
+        for plane in planes:
+            uses = {
+                "rest": plane.rest.weight,
+                "unlabelled": plane.unlabelled.weight,
+                "margin_mean": plane.margin_mean,
+                "margin_variance": plane.margin_variance,
+                'loss="quotient"': plane.loss == "quotient",
+            }
+            if any(uses.values()):
+                used = next(name for name, weight in uses.items() if weight)
+                raise ValueError(f"A regressor has no classes, so its Plane cannot use {used}.")
+        return Recipe(planes, Band.name)
 
     def _join(self, X: Matrix, y: Any, sample_weight: Any, classes: Array | None) -> Rows:
         return response_rows(X, y, sample_weight)

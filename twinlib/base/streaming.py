@@ -11,13 +11,13 @@ from sklearn.utils.metaestimators import available_if
 
 from twinlib.arrays import Array, dense
 from twinlib.base.estimator import TwinEstimator, all_or_nothing
-from twinlib.base.recipes import RecipeWriter
+from twinlib.base.recipes import write_recipe
 from twinlib.base.stored import Stream
 from twinlib.engine.data.rows import RowSource
 from twinlib.engine.features.landmarks import lies_outside
 from twinlib.engine.features.maps import FeatureMap
 from twinlib.engine.planes import Fits
-from twinlib.engine.recipes import Recipe
+from twinlib.engine.problems import Recipe
 from twinlib.engine.training import TrainingSet
 
 # ``fit`` keeps moments up to this size, so that ``partial_fit`` can go on from it.
@@ -74,7 +74,7 @@ class StreamingMixin(_Estimator):  # type: ignore[misc, valid-type]
         self
         """
         with all_or_nothing(self):
-            recipe = RecipeWriter(self)()
+            recipe = write_recipe(self)
             is_first = "_planes" not in vars(self)
             rows = self._rows(X, y, sample_weight, self._declared(classes, is_first), is_first)
             stream = None if is_first else self._continued(rows)

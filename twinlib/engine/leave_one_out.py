@@ -7,8 +7,7 @@ from scipy.linalg import cholesky, lapack
 
 from twinlib.arrays import Array, dense, slices
 from twinlib.engine.fit import scheme_for
-from twinlib.engine.posing import pose
-from twinlib.engine.recipes import Recipe, Recipes
+from twinlib.engine.problems import Recipe, number_problems, pose
 from twinlib.engine.solvers.assembly import matrices, right_sides
 from twinlib.engine.threads import one_blas_pool
 from twinlib.engine.training import TrainingSet
@@ -27,8 +26,8 @@ def leave_groups_out(
     features stay as they are: the centre, and landmarks or an exact kernel over all classes. Under
     the kernel's own norm, a landmark at a left-out row says nothing of its label.
     """
-    recipes = Recipes.of([recipe])
-    scheme = scheme_for(training, recipes)
+    scheme = scheme_for(training, recipe)
+    descriptions, positions, _ = number_problems(scheme, [recipe])
     if training.features.kernel is None and training.rows.shape[1] > training.rows.shape[0]:
         training = training.in_row_span
     stacks = list(_stacked_groups(groups, asked))
@@ -36,7 +35,7 @@ def leave_groups_out(
     codes, weights = training.held.codes[rows], training.weights(rows) * (groups[rows] >= 0)
     values, Z = np.empty((len(scheme.sides), len(ridges), len(rows))), None
     with one_blas_pool():
-        for part, _, problems, positions, _ in pose(training, scheme, recipes):
+        for part, _, problems in pose(training, scheme, descriptions, positions):
             if Z is None:  # every batch has the same features
                 design = part.design(rows, part.grams.origin)
                 Z = np.column_stack([dense(design.features) - design.offset, np.ones(len(rows))])
@@ -57,7 +56,7 @@ def leave_groups_out(
                     if len(at):  # the other groups have no part in these planes
                         Q = (Z[at.ravel()] @ V).reshape(*at.shape, -1)
                         f[..., at] = _downdate(f[..., at], Q, inverse, terms[0, at], terms[1:, at])
-                values[positions[same]] = f * problems.mirror[same, None, None]
+                values[problems.positions[same]] = f * problems.mirror[same, None, None]
     order = rows.argsort()
     return values[..., order[rows[order].searchsorted(asked)]]
 

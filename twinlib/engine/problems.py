@@ -1,51 +1,55 @@
-"""The only reader of a Plane: descriptions laid over the groups, as arrays for the solvers."""
+"""Turn the planes' descriptions into problems: arrays that the solvers read.
+
+A scheme has planes, and each is posed once with every distinct description of its side.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinlib.arrays import Array
+from twinlib.arrays import Array, slices
 from twinlib.engine.extras import Extra, GraphLaplacian, Penalty, Reweighted
-from twinlib.engine.schemes import NO_CLASS, OTHER, OWN, REST, UNLABELLED
+from twinlib.engine.schemes import NO_CLASS, OTHER, OWN, REST, UNLABELLED, UNUSED, Pairs, Scheme
 from twinlib.engine.training import TrainingSet
 from twinlib.objective.losses import LossPiece, Squared
 from twinlib.objective.plane import Plane, Term
 
 _ROLES = {"other": OTHER, "own": OWN, "rest": REST, "unlabelled": UNLABELLED}
-# What a tol of None means: a relative duality gap, or a relative residual.
-_GAP, _RESIDUAL = 1e-8, 1e-6
 _TARGETS = attrgetter(*(f"{name}.target" for name in _ROLES))
+# What a tol of None means: a relative duality gap, or a relative residual.
+_DUALITY_GAP, _RESIDUAL = 1e-8, 1e-6
+# Planes of pairs that are posed at once. A batch has columns only for its own pairs' classes, so
+# time and memory grow as the number of pairs.
+_BATCH_PLANES = 256
 
 
-class Kind(NamedTuple):
-    """What problems must have in common to be solved together."""
+class Recipe(NamedTuple):
+    """One model: the checked descriptions of its planes 1 and 2, and how their values decide."""
 
-    form: str  # "squares", "ramps" or "quotient"
-    has_kernel_norm: bool
-
-    @classmethod
-    def of(cls, plane: Plane) -> Self:
-        form = "ramps" if _ramp_terms(plane) else "squares"
-        return cls("quotient" if plane.loss == "quotient" else form, plane.norm == "kernel")
+    planes: tuple[Plane, Plane]
+    scheme: str
+    rule: str | None = None
+    default_rule: str = "raw"
+    epsilon: float = 0.0  # the scheme's own parameter
 
 
-class RampTerm(NamedTuple):
+class PiecewiseTerm(NamedTuple):
     """A term whose loss is not squared."""
 
     role: int
     weight: float
     target: float | tuple[float, ...]
-    ramps: tuple[LossPiece, ...]
+    pieces: tuple[LossPiece, ...]
     row_weights: Callable[..., Array] | None
 
 
 @dataclass(frozen=True)
 class Problems:
-    """A batch of plane problems, each ½uᵀAu − bᵀu plus its ramp terms.
+    """A batch of plane problems, each ½uᵀAu − bᵀu plus its piecewise terms.
 
     Let Γₖ be the Gram matrix of group k, sₖ its last row, Eⱼ an extra's matrix, eⱼ its last row,
     and m = Σ marginₖ sₖ. Then
@@ -56,13 +60,13 @@ class Problems:
     A regressor's b also has each squared term's product with y, times ``mirror``.
     """
 
+    form: str  # "squares", "piecewise" or "quotient"
     groups: Array  # (n_groups,), the groups that the columns below stand for
     extras: list[Extra]
-    roles: Array  # (n_problems, n_groups), and so are the next four
+    roles: Array  # (n_problems, n_groups), and so are the next three
     quadratic: Array
     linear: Array
     margin: Array
-    denominator: Array  # whether a quotient divides by the group's sum of squares
     extra_quadratic: Array  # (n_problems, n_extras), and so is the next
     extra_linear: Array
     variance: Array  # (n_problems,), and so are the rest
@@ -70,14 +74,15 @@ class Problems:
     tol: Array
     max_iter: Array
     mirror: Array  # 1 for a plane 1, and −1 for a plane 2
-    ramp_terms: Array  # tuples of RampTerm
+    piecewise_terms: Array  # tuples of PiecewiseTerm
+    positions: Array  # where the answers belong, among all the fitted planes
 
     def __len__(self) -> int:
         return len(self.ridge)
 
     def __getitem__(self, index: Array | slice) -> "Problems":
         arrays = {name: a[index] for name, a in vars(self).items() if name not in _SHARED}
-        return Problems(self.groups, self.extras, **arrays)
+        return Problems(self.form, self.groups, self.extras, **arrays)
 
     @property
     def has_extras(self) -> Array:
@@ -85,63 +90,124 @@ class Problems:
         return np.count_nonzero(self.extra_quadratic, axis=1) > 0
 
 
-_SHARED = ("groups", "extras")
+_SHARED = ("form", "groups", "extras")
 # The index of a description, a role, its squared term, and that term's target for each group.
 _Square = tuple[int, int, Term, Any]
 
 
-class Layout(NamedTuple):
-    """For each problem: which description it has, its side, and the role of each group."""
+def number_problems(scheme: Scheme, recipes: Sequence[Recipe]) -> tuple[list[Plane], Array, Array]:
+    """Merge the recipes' equal descriptions, and give each problem a position.
 
-    which: Array  # (n_problems,)
-    sides: Array  # (n_problems,)
-    roles: Array  # (n_problems, n_groups)
-    groups: Array  # (n_groups,)
+    Returns
+    -------
+    descriptions : the distinct planes 1, and then the distinct planes 2
+    positions : (scheme's planes, n_descriptions), or −1 where their sides differ
+    index : (scheme's planes, n_recipes), the positions of each recipe's planes
+    """
+    places: dict[tuple[int, Plane], int] = {}
+    chosen = []
+    for side in (0, 1):
+        # A grid repeats the very same objects, which are quicker to look up than to hash.
+        planes = [recipe.planes[side] for recipe in recipes]
+        objects = dict(zip(map(id, planes), planes, strict=True))
+        by_id = {key: places.setdefault((side, p), len(places)) for key, p in objects.items()}
+        chosen.append([by_id[key] for key in map(id, planes)])
+    is_posed = scheme.sides[:, None] == [side for side, _ in places]
+    positions = is_posed.cumsum().reshape(is_posed.shape) * is_posed - 1
+    index = positions[np.arange(len(positions))[:, None], np.array(chosen)[scheme.sides]]
+    return [plane for _, plane in places], positions, index
 
 
-def build_problems(
-    training: TrainingSet, planes: Sequence[Plane], form: str, layout: Layout
+def pose(
+    training: TrainingSet, scheme: Scheme, descriptions: list[Plane], positions: Array
+) -> Iterator[tuple[TrainingSet, Array | None, Problems]]:
+    """Yield batches of problems of one form, each with the set that it is posed on.
+
+    Under an exact kernel, a pair's basis is its own rows. The second item says where they stand
+    in the whole basis, and is otherwise None.
+    """
+    kinds: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for i, plane in enumerate(descriptions):
+        kinds[_form(plane), plane.norm].append(i)
+    for planes, groups in _batches(training, scheme):
+        subset, basis_rows = training, None
+        if training.features.is_exact and len(groups) < np.count_nonzero(training.rows.totals):
+            members = training.held.members(*groups)
+            subset = training.among(members)
+            basis_rows = members[: subset.features.size - 1]
+        roles, sides = scheme.roles(planes, groups), scheme.sides[planes]
+        for (form, norm), chosen in kinds.items():
+            described, places = [descriptions[i] for i in chosen], positions[planes, chosen]
+            if places.max() >= 0:
+                _check_against_data(described, training, roles)
+                problems = _build(form, described, places, roles, sides, groups, subset.totals)
+                yield subset.whitened if norm == "kernel" else subset, basis_rows, problems
+
+
+def _form(plane: Plane) -> str:
+    if plane.loss == "quotient":
+        return "quotient"
+    return "piecewise" if _piecewise_terms(plane) else "squares"
+
+
+def _batches(training: TrainingSet, scheme: Scheme) -> list[tuple[slice, Array]]:
+    """Cut the scheme into runs of planes, each with the groups that take part in it."""
+    n_planes, present = len(scheme.sides), training.totals.nonzero()[0]
+    if n_planes <= 2 or not isinstance(scheme, Pairs):
+        return [(slice(None), present)] if n_planes else []
+    if scheme.remaining != UNUSED:
+        return [(run, present) for run in slices(n_planes, _BATCH_PLANES)]
+    classless = present[present == len(scheme.present)]
+    runs = slices(n_planes, 2 if training.features.is_exact else _BATCH_PLANES)
+    batches = [(run, np.union1d(scheme.hugged[run], classless)) for run in runs]
+    # The largest comes first, so that a refusal for lack of memory is quick.
+    return sorted(batches, key=lambda batch: -training.rows.totals[batch[1]].sum())
+
+
+def _build(
+    form: str,
+    descriptions: list[Plane],
+    positions: Array,
+    roles: Array,
+    sides: Array,
+    groups: Array,
+    totals: Array,
 ) -> Problems:
-    """Pose descriptions of one form as the layout says."""
-    which, sides, roles, groups = layout
-    _check_against_data(planes, training, roles)
-    squares = list(_squared_terms(planes, groups))
-    quadratic, linear = _plain_squares(len(planes), squares, layout, training.is_regression)
-    extras = _extras(planes, squares, layout)
-    ramp_terms = map(_ramp_terms, planes) if form == "ramps" else [()] * len(planes)
-    usual_tol = _GAP if form == "ramps" else _RESIDUAL
-    numbers = [
-        (
-            p.margin_variance,
-            p.margin_mean,
-            p.ridge,
-            usual_tol if p.tol is None else p.tol,
-            p.max_iter,
-        )
-        for p in planes
-    ]
-    variance, mean, ridge, tol, max_iter = np.array(numbers, dtype=float)[which].T
-    is_pushed = roles == OTHER
-    labels = (roles == OWN) * 1.0 - is_pushed
-    counted = np.abs(labels) @ training.totals[groups]
-    margin = labels / (1.0 if training.is_regression else counted[:, None])
+    """Pose a problem at each of the ``positions``, which is (n_planes, n_descriptions).
+
+    ``roles`` is (n_planes, n_groups), and ``sides`` is (n_planes,).
+    """
+    plane, which = (positions >= 0).nonzero()
+    roles = roles[plane]
+    squares = list(_squared_terms(descriptions, groups))
+    quadratic, linear = _gram_weights(len(descriptions), squares, which, roles)
+    extras = _extra_weights(descriptions, squares, which, roles, groups)
     extra_weights = np.array(list(extras.values())).reshape(len(extras), 2, len(which))
+    terms = map(_piecewise_terms, descriptions) if form == "piecewise" else [()] * len(descriptions)
+    default_tol = _DUALITY_GAP if form == "piecewise" else _RESIDUAL
+    tols = [default_tol if p.tol is None else p.tol for p in descriptions]
+    numbers = [(p.margin_variance, p.margin_mean, p.ridge, p.max_iter) for p in descriptions]
+    variance, mean, ridge, max_iter = np.array(numbers, dtype=float)[which].T
+    labels = (roles == OWN) * 1.0 - (roles == OTHER)
+    labelled_weight = np.abs(labels) @ totals[groups]
+    margin = labels / np.where(labelled_weight, labelled_weight, 1.0)[:, None]
     return Problems(
+        form=form,
         groups=groups,
         extras=list(extras),
         roles=roles,
         quadratic=quadratic + variance[:, None] * np.abs(margin),
         linear=linear + mean[:, None] * margin,
         margin=margin,
-        denominator=is_pushed & (form == "quotient"),
         extra_quadratic=extra_weights[:, 0].T,
         extra_linear=extra_weights[:, 1].T,
         variance=variance,
         ridge=ridge,
-        tol=tol,
+        tol=np.array(tols, dtype=float)[which],
         max_iter=max_iter.astype(int),
-        mirror=1.0 - 2.0 * sides,
-        ramp_terms=np.fromiter(ramp_terms, object, len(planes))[which],
+        mirror=1.0 - 2.0 * sides[plane],
+        piecewise_terms=np.fromiter(terms, object, len(descriptions))[which],
+        positions=positions[plane, which],
     )
 
 
@@ -152,32 +218,30 @@ def _squared_terms(planes: Sequence[Plane], groups: Array) -> Iterator[_Square]:
             is_denominator = role == OTHER and plane.loss == "quotient"
             if term.weight and isinstance(term.loss, Squared) and not is_denominator:
                 is_per_class = isinstance(term.target, tuple)
-                yield (
-                    p,
-                    role,
-                    term,
-                    np.append(term.target, 0)[groups] if is_per_class else term.target,
-                )
+                targets = np.append(term.target, 0)[groups] if is_per_class else term.target
+                yield p, role, term, targets
 
 
-def _plain_squares(
-    n_planes: int, squares: list[_Square], layout: Layout, is_regression: bool
+def _gram_weights(
+    n_descriptions: int, squares: list[_Square], which: Array, roles: Array
 ) -> tuple[Array, Array]:
     """Return the weights of the groups' Gram matrices in A, and of their sums in b."""
-    weights = np.zeros((n_planes, UNLABELLED + 1))  # by description and role
-    weighted_targets = np.zeros((*weights.shape, len(layout.groups)))
+    n_groups = roles.shape[1]
+    weights = np.zeros((n_descriptions, UNLABELLED + 1))  # by description and role
+    weighted_targets = np.zeros((*weights.shape, n_groups))
     for p, role, term, targets in squares:
         if term.row_weights is None:
-            role = OWN | OTHER if is_regression else role
-            weights[p, role] += term.weight
-            weighted_targets[p, role] += term.weight * targets
-    index = layout.which[:, None], layout.roles
-    return weights[index], weighted_targets[*index, np.arange(len(layout.groups))]
+            weights[p, role], weighted_targets[p, role] = term.weight, term.weight * targets
+    for table in (weights, weighted_targets):  # a group may have both roles
+        table[:, OWN | OTHER] = table[:, OWN] + table[:, OTHER]
+    index = which[:, None], roles
+    return weights[index], weighted_targets[*index, np.arange(n_groups)]
 
 
-def _extras(planes: Sequence[Plane], squares: list[_Square], layout: Layout) -> dict[Extra, Array]:
+def _extra_weights(
+    planes: Sequence[Plane], squares: list[_Square], which: Array, roles: Array, groups: Array
+) -> dict[Extra, Array]:
     """Return each extra with its weights in A and in b: (2, n_problems)."""
-    which, _, roles, groups = layout
     extras: dict[Extra, Array] = {}
     # By type of extra, function and role: the two weights of each description and group.
     tables: dict[Any, Array] = defaultdict(lambda: np.zeros((len(planes), 2, len(groups))))
@@ -200,9 +264,9 @@ def _extras(planes: Sequence[Plane], squares: list[_Square], layout: Layout) -> 
     return extras
 
 
-def _ramp_terms(plane: Plane) -> tuple[RampTerm, ...]:
+def _piecewise_terms(plane: Plane) -> tuple[PiecewiseTerm, ...]:
     return tuple(
-        RampTerm(role, term.weight, term.target, term.loss.pieces(), term.row_weights)
+        PiecewiseTerm(role, term.weight, term.target, term.loss.pieces(), term.row_weights)
         for name, role in _ROLES.items()
         if not isinstance((term := getattr(plane, name)).loss, Squared)
     )
@@ -222,18 +286,8 @@ def _check_against_data(planes: Sequence[Plane], training: TrainingSet, roles: A
                     f"A per-class setting, such as energy, has {len(target)} values for "
                     f"{n_classes} classes. Give one number, or one per class."
                 )
-    for plane in planes if training.is_regression else ():
-        uses = {
-            "rest": plane.rest.weight,
-            "unlabelled": plane.unlabelled.weight,
-            "margin_mean": plane.margin_mean,
-            "margin_variance": plane.margin_variance,
-            'loss="quotient"': plane.loss == "quotient",
-        }
-        if used := [name for name, weight in uses.items() if weight]:
-            raise ValueError(f"A regressor has no classes, so its Plane cannot use {used[0]}.")
     is_rest_lost = n_classes > 2 and any(p.rest.weight for p in planes) and REST not in roles
-    if is_rest_lost and np.count_nonzero(training.root.totals[:n_classes]) > 2:
+    if is_rest_lost and np.count_nonzero(training.totals[:n_classes]) > 2:
         raise ValueError(
             "This plane weights the rest of the classes, which multi_class gives no place. "
             "Subclass ILSTKSVC or TwinKSVC, whose pairs keep them."

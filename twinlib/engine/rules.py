@@ -1,10 +1,12 @@
 """Settle each model's rule. The rules themselves are applied in ``schemes.py``."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from twinlib.arrays import Array
 from twinlib.engine.planes import Fits
-from twinlib.engine.recipes import Recipes
+from twinlib.engine.problems import Recipe
 from twinlib.engine.schemes import Birth, Scheme
 from twinlib.engine.training import TrainingSet
 
@@ -16,13 +18,13 @@ _CLEARLY_MORE = 0.05
 _JUDGED_ROWS = 2**12
 
 
-def asked_rules(recipes: Recipes, scheme: Scheme) -> Array:
+def asked_rules(recipes: Sequence[Recipe], scheme: Scheme) -> Array:
     """Return each recipe's rule or default. Under "birth", distance can fall far below chance."""
-    default = recipes.decision.default_rule
+    default = recipes[0].default_rule
     if default not in (*RULES, SIGNED_OR_RAW):
         raise ValueError(f"default_rule must be one of {(*RULES, SIGNED_OR_RAW)}, not {default!r}.")
     default = "raw" if isinstance(scheme, Birth) else default
-    return np.array([rule or default for rule in recipes.rules], dtype=object)
+    return np.array([recipe.rule or default for recipe in recipes], dtype=object)
 
 
 def settle_rules(fits: Fits, training: TrainingSet) -> None:

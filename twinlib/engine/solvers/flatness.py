@@ -36,8 +36,8 @@ def find_flat_planes(solution: Solution) -> Array:
 def _kinks(problems: Problems, i: int) -> list[float]:
     return [
         target + ramp.kink
-        for term in problems.ramp_terms[i]
+        for term in problems.piecewise_terms[i]
         for target in np.ravel(term.target)
-        for ramp in term.ramps
+        for ramp in term.pieces
         if not ramp.width
     ]

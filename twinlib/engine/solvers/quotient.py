@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from twinlib.engine.problems import Problems
+from twinlib.engine.schemes import OTHER
 from twinlib.engine.solvers.assembly import matrices
 from twinlib.engine.solvers.cholesky import ridged_cholesky
 from twinlib.engine.solvers.solution import Solution
@@ -18,7 +19,7 @@ def solve(training: TrainingSet, problems: Problems) -> Solution:
     """
     grams, size = training.grams, training.features.size
     u = np.empty((len(problems), size))
-    for i, is_pushed in enumerate(problems.denominator):
+    for i, is_pushed in enumerate(problems.roles == OTHER):
         pushed = problems.groups[is_pushed]
         factor = ridged_cholesky(matrices(training, problems[i : i + 1])[0], problems.ridge[i])
         B = np.asarray(sum(grams.matrices[group] for group in pushed))

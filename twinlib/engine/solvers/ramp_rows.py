@@ -7,7 +7,7 @@ from scipy.linalg import blas, lapack
 
 from twinlib.arrays import PIECE_ROWS, Array, Matrix, slices
 from twinlib.engine.extras import row_weights
-from twinlib.engine.problems import Problems, RampTerm
+from twinlib.engine.problems import PiecewiseTerm, Problems
 from twinlib.engine.solvers.assembly import SMALL
 from twinlib.engine.solvers.newton import RampRows
 from twinlib.engine.training import TrainingSet
@@ -18,11 +18,11 @@ class RampStack:
     """The rows of a problem's ramp terms, in training order, once for each ramp of each term."""
 
     def __init__(self, training: TrainingSet, problems: Problems, i: int) -> None:
-        self.training, terms = training, problems.ramp_terms[i]
+        self.training, terms = training, problems.piecewise_terms[i]
         self.groups = [problems.groups[problems.roles[i] & term.role > 0] for term in terms]
         self.members = [training.held.members(*groups) for groups in self.groups]
         self.weights = [training.weights(members) for members in self.members]
-        self.repeats = [len(term.ramps) for term in terms]
+        self.repeats = [len(term.pieces) for term in terms]
 
     def whitened(self, factor: Array) -> Matrix:
         """Return Z = GL⁻ᵀ, where G is the design of the stacked rows."""
@@ -42,7 +42,7 @@ class RampStack:
         return Z if len(factor) <= SMALL else np.ascontiguousarray(Z)
 
     def ramp_rows(
-        self, Z: Matrix, centre: Array, terms: tuple[RampTerm, ...], mirror: float
+        self, Z: Matrix, centre: Array, terms: tuple[PiecewiseTerm, ...], mirror: float
     ) -> tuple[RampRows, float]:
         """Return the solver's data, and the unit of f that it is written in.
 
@@ -51,7 +51,7 @@ class RampStack:
         kinks, costs, ramps, lengths = [], [], [], []
         for t, term in enumerate(terms):
             targets, weights = self._targets(t, term, mirror), self._weights(t, term)
-            for ramp in term.ramps:
+            for ramp in term.pieces:
                 kinks.append(targets + ramp.kink)
                 costs.append(weights * (term.weight * ramp.scale))
                 ramps.append((float(ramp.low), float(ramp.high), float(ramp.width)))
@@ -76,7 +76,7 @@ class RampStack:
             start = end
         return _joined(sums)
 
-    def _targets(self, t: int, term: RampTerm, mirror: float) -> Array:
+    def _targets(self, t: int, term: PiecewiseTerm, mirror: float) -> Array:
         rows, members = self.training.held, self.members[t]
         if rows.response is not None:
             return mirror * (rows.response - self.training.grams.response_origin) + term.target
@@ -84,7 +84,7 @@ class RampStack:
             return np.array(term.target)[rows.codes[members]]
         return np.full(len(members), term.target)
 
-    def _weights(self, t: int, term: RampTerm) -> Array:
+    def _weights(self, t: int, term: PiecewiseTerm) -> Array:
         if term.row_weights is None:
             return self.weights[t]
         weights, codes = self.weights[t].copy(), self.training.held.codes[self.members[t]]

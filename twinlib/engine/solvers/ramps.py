@@ -50,7 +50,7 @@ def solve(
         factor = ridged_cholesky(A, problems.ridge[members[0]])
         Z = stack.whitened(factor)
         for i in members:
-            terms, mirror = problems.ramp_terms[i], problems.mirror[i]
+            terms, mirror = problems.piecewise_terms[i], problems.mirror[i]
             centre = blas.dtrsv(factor, u[i], lower=True)  # the minimiser without the ramps
             rows, unit = stack.ramp_rows(Z, centre, terms, mirror)
             # A moves a plane less than the ramps do, so the same ramps' answer is the best start.
@@ -71,8 +71,8 @@ def solve(
 def _ramp_counts(training: TrainingSet, problems: Problems) -> Array:
     sizes = training.held.sizes[problems.groups]
     return np.array([
-        sum(len(term.ramps) * sizes[roles & term.role > 0].sum() for term in terms)
-        for terms, roles in zip(problems.ramp_terms, problems.roles, strict=True)
+        sum(len(term.pieces) * sizes[roles & term.role > 0].sum() for term in terms)
+        for terms, roles in zip(problems.piecewise_terms, problems.roles, strict=True)
     ])  # fmt: skip
 
 
@@ -86,13 +86,16 @@ def _sets_with_one_matrix(
     weights = [problems.quadratic, problems.extra_quadratic, problems.variance, problems.ridge]
     matrix_keys = list(map(tuple, np.column_stack(weights).tolist()))
     by_rows: dict[Any, list[int]] = {}
-    for i, terms in enumerate(problems.ramp_terms):
-        key = (problems.roles[i].tobytes(), *((term.role, len(term.ramps)) for term in terms))
+    for i, terms in enumerate(problems.piecewise_terms):
+        key = (problems.roles[i].tobytes(), *((term.role, len(term.pieces)) for term in terms))
         by_rows.setdefault(key, []).append(i)
     for members in by_rows.values():
         stack, starts = RampStack(training, problems, members[0]), dict[Any, _WarmStart]()
         members.sort(
-            key=lambda i: (matrix_keys[i], [(t.ramps, t.weight) for t in problems.ramp_terms[i]])
+            key=lambda i: (
+                matrix_keys[i],
+                [(t.pieces, t.weight) for t in problems.piecewise_terms[i]],
+            )
         )
         for _, same in groupby(members, key=matrix_keys.__getitem__):
             yield stack, starts, list(same)

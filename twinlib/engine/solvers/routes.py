@@ -49,7 +49,7 @@ ROUTES = {
         Route("tridiagonal", squares.solve_by_tridiagonal, squares.suits_tridiagonal),
         Route("cholesky", squares.solve_by_cholesky),
     ],
-    "ramps": [
+    "piecewise": [
         Route("screened newton", ramps.solve_screened, ramps.suits_screening),
         Route("newton", ramps.solve),
     ],

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twinlib.arrays import Array, Matrix, distinct_rows
-from twinlib.base.recipes import RecipeWriter
+from twinlib.base.recipes import write_recipe
 from twinlib.engine.fit import scheme_for
 from twinlib.engine.leave_one_out import leave_groups_out
-from twinlib.engine.recipes import Recipes
 from twinlib.models.lstwsvm import LSTWSVM
 from twinlib.selection.auto.calibration import Calibration, calibrate, class_scores
 from twinlib.selection.auto.observations import Observations
@@ -70,10 +69,10 @@ def run_trial(setting: Setting, rows: Observations, fit: bool = False) -> Trial:
         landmarks = times(setting.landmarks, setting.stretch)
         parameters |= {"gamma": setting.gamma, "n_landmarks": landmarks.shape[0]}
     model = LSTWSVM(**parameters, landmarks=landmarks)
-    training, recipe = model._training_set(X, rows.codes, rows.weights), RecipeWriter(model)()
+    training, recipe = model._training_set(X, rows.codes, rows.weights), write_recipe(model)
 
     asked = rows.sample(min(JUDGED_ROWS, MOST_SCORES // n_classes), rng)
-    judged, scheme = rows.standing_for_all(asked), scheme_for(training, Recipes.of([recipe]))
+    judged, scheme = rows.standing_for_all(asked), scheme_for(training, recipe)
     values = leave_groups_out(training, recipe, setting.ridges, _leaving(rows), asked)
     # The planes' own squared error picks the ridge, and the log loss compares the settings.
     errors = np.zeros(len(setting.ridges))
@@ -90,7 +89,7 @@ def run_trial(setting: Setting, rows: Observations, fit: bool = False) -> Trial:
 
     parameters["c3"] = model.c3 = float(setting.ridges[errors.argmin()])
     if fit:
-        model._adopt(training, model._fit_one(training, RecipeWriter(model)()), 0)
+        model._adopt(training, model._fit_one(training, write_recipe(model)), 0)
     accuracy = float(np.average(is_right, weights=judged.weights))
     return Trial(setting, parameters, model, calibration, len(asked), loss, accuracy)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from sklearn.base import BaseEstimator, clone
@@ -10,8 +9,8 @@ from sklearn.pipeline import Pipeline
 
 from twinlib.base import classifier
 from twinlib.base.estimator import TwinEstimator
-from twinlib.base.recipes import RecipeWriter
-from twinlib.engine.recipes import Decision, Recipe, Recipes
+from twinlib.base.recipes import recipe_parameters, write_recipes
+from twinlib.engine.problems import Recipe
 
 Parameters = dict[str, Any]
 
@@ -22,11 +21,6 @@ class Batch:
 
     candidates: list[int] = field(default_factory=list)
     recipes: list[Recipe] = field(default_factory=list)
-
-    @cached_property
-    def merged(self) -> Recipes:
-        """The recipes with equal planes merged, which serves for every fold."""
-        return Recipes.of(self.recipes)
 
     def halves(self) -> list["Batch"]:
         """Return the first half of the candidates, and the second."""
@@ -113,19 +107,25 @@ def plan(variation: Variation) -> Preparation:
 def _families(model: TwinEstimator, candidates: list[tuple[int, Parameters]]) -> list[Family]:
     names = {name for _, candidate in candidates for name in candidate}
     nested = {name.partition("__")[0] for name in names if "__" in name}
-    cheap = RecipeWriter(model).recipe_parameters.intersection(model.get_params(deep=False))
+    cheap = recipe_parameters(model).intersection(model.get_params(deep=False))
     families = []
     for shared, group in _split(candidates, (names - cheap) | nested):
         member = clone(model).set_params(**clone(shared, safe=False))
-        write, invalid = RecipeWriter(member), dict[int, Exception]()
-        batches: dict[Decision, Batch] = {}
-        for i, settings in group:
-            try:
-                recipe = write(settings)
-            except Exception as error:
-                invalid[i] = error
-                continue
-            batch = batches.get(recipe.decision) or batches.setdefault(recipe.decision, Batch())
+        recipes, invalid = dict[int, Recipe](), dict[int, Exception]()
+        try:
+            recipes.update(
+                zip(dict(group), write_recipes(member, [s for _, s in group]), strict=True)
+            )
+        except Exception:
+            for i, settings in group:
+                try:
+                    (recipes[i],) = write_recipes(member, [settings])
+                except Exception as error:
+                    invalid[i] = error
+        batches: dict[tuple[str, float], Batch] = {}
+        for i, recipe in recipes.items():
+            key = recipe.scheme, recipe.epsilon
+            batch = batches.get(key) or batches.setdefault(key, Batch())
             batch.candidates.append(i)
             batch.recipes.append(recipe)
         families.append(Family(member, list(batches.values()), dict(group), invalid))

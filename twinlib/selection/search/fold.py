@@ -12,8 +12,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from twinlib.base.estimator import TwinEstimator
-from twinlib.engine.fit import fit, scheme_for
-from twinlib.engine.posing import first_positions
+from twinlib.engine.fit import count_planes, fit
 from twinlib.engine.training import TrainingSet
 from twinlib.selection.search.candidates import Batch, Family, Preparation, final_step
 from twinlib.selection.search.metrics import Metric
@@ -84,11 +83,11 @@ class Fold:
         """Halve the candidates until their planes fit the budget, and failures stand alone."""
         members, started, fits = batch.candidates, time.perf_counter(), None
         try:
-            n_planes = first_positions(scheme_for(training, batch.merged), batch.merged)[-1]
+            n_planes = count_planes(training, batch.recipes)
             if len(members) == 1:
                 fits = model._fit_one(training, batch.recipes[0])
             elif n_planes * training.features.size <= _COEFFICIENTS:
-                fits = fit(training, batch.merged)
+                fits = fit(training, batch.recipes)
         except Exception as error:
             if len(members) == 1:
                 self.outcome.fail(members, error)
