@@ -1,6 +1,5 @@
 """Refuse a job that cannot fit in memory before any of it is allocated."""
 
-import math
 import os
 import sys
 from collections.abc import Iterator
@@ -15,10 +14,15 @@ LIMIT_VARIABLE = "TWINLIB_MEMORY_GB"
 _ALWAYS_FITS = 2**26
 
 _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# By controller ("" is version 2): the limit, the usage, and the usage that is only file cache.
+# By controller ("" is version 2): the files of the limit and the usage, and the entries of
+# memory.stat that are caches, which the kernel reclaims before it refuses memory.
 _CGROUP_FILES = {
-    "": ("memory.max", "memory.current", "inactive_file"),
-    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    "": ("memory.max", "memory.current", ["active_file", "inactive_file", "slab_reclaimable"]),
+    "memory": (
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        ["total_active_file", "total_inactive_file"],
+    ),
 }
 
 
@@ -39,7 +43,7 @@ def available_bytes() -> float:
             if float(setting) > 0:
                 return float(setting) * 1e9
         raise ValueError(f"{LIMIT_VARIABLE} must be a number above 0, not {setting!r}.")
-    return max(0, min(_left_on_host(), _left_in_address_space(), *_left_in_cgroups()))
+    return max(0, min([_left_on_host(), *_left_under_rlimits(), *_left_in_cgroups()]))
 
 
 def _left_on_host() -> float:
@@ -48,12 +52,15 @@ def _left_on_host() -> float:
     return max(memory.available, memory.total / 2) if sys.platform == "darwin" else memory.available
 
 
-def _left_in_address_space() -> float:
+def _left_under_rlimits() -> Iterator[float]:
+    """Yield what is left of the address space and of the data segment, where they are limited."""
     if not hasattr(psutil, "RLIMIT_AS"):
-        return math.inf
+        return
     process = psutil.Process()
-    limit = process.rlimit(psutil.RLIMIT_AS)[0]
-    return math.inf if limit == psutil.RLIM_INFINITY else limit - process.memory_info().vms
+    used = process.memory_info()
+    for resource, size in [(psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)]:
+        if (limit := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
+            yield limit - size
 
 
 def _left_in_cgroups() -> Iterator[float]:
@@ -62,11 +69,11 @@ def _left_in_cgroups() -> Iterator[float]:
         _, controller, path = line.split(":", 2)
         if controller not in _CGROUP_FILES:
             continue
-        limit, usage, cache = _CGROUP_FILES[controller]
+        limit, usage, caches = _CGROUP_FILES[controller]
         own = Path(path.lstrip("/"))
         for group in (own, *own.parents):
             folder = _CGROUP_ROOT / controller / group
             with suppress(OSError, ValueError):  # the group is hidden, or its limit is "max"
                 left = int((folder / limit).read_text()) - int((folder / usage).read_text())
                 counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                yield left + int(counts.get(cache, 0))
+                yield left + sum(int(counts.get(cache, 0)) for cache in caches)

@@ -112,27 +112,33 @@ def test_the_user_sets_the_limit(monkeypatch):
     assert memory.available_bytes() == 1e15
 
 
-@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="no limit on the address space")
-def test_a_limit_on_the_address_space_is_honoured():
-    process = psutil.Process()
-    before = process.rlimit(psutil.RLIMIT_AS)
-    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 10**9, before[1]))
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="no limits on a process")
+@pytest.mark.parametrize(("name", "usage"), [("RLIMIT_AS", "vms"), ("RLIMIT_DATA", "data")])
+def test_a_limit_on_the_process_is_honoured(name, usage):
+    process, resource = psutil.Process(), getattr(psutil, name)
+    before = process.rlimit(resource)
+    process.rlimit(resource, (getattr(process.memory_info(), usage) + 10**9, before[1]))
     try:
         with pytest.raises(MemoryError, match=r"[01]\.\d GB is available.*n_landmarks"):
             default("TBSVM", kernel="rbf").fit(*blobs(9000))
     finally:
-        process.rlimit(psutil.RLIMIT_AS, before)
+        process.rlimit(resource, before)
 
 
 @pytest.mark.parametrize(
     ("line", "folder", "files", "cache"),
     [
-        ("0::/pod/job", "pod", ["memory.max", "memory.current"], "inactive_file"),
+        (
+            "0::/pod/job",
+            "pod",
+            ["memory.max", "memory.current"],
+            "file 900\nshmem 700\ninactive_file 40\nactive_file 160\nslab_reclaimable 100",
+        ),
         (
             "4:memory:/docker/hidden",
             "memory",
             ["memory.limit_in_bytes", "memory.usage_in_bytes"],
-            "total_inactive_file",
+            "active_file 1\ntotal_cache 900\ntotal_inactive_file 100\ntotal_active_file 200",
         ),
     ],
     ids=["version 2", "version 1"],
@@ -143,9 +149,7 @@ def test_a_containers_limit_is_honoured(line, folder, files, cache, tmp_path, mo
     (tmp_path / "pod/job").mkdir(parents=True)
     (tmp_path / "pod/job/memory.max").write_text("max\n")
     (tmp_path / folder).mkdir(exist_ok=True)
-    for name, text in zip(
-        [*files, "memory.stat"], [2000, 1500, f"anon 9\n{cache} 300"], strict=True
-    ):
+    for name, text in zip([*files, "memory.stat"], [2000, 1500, f"anon 9\n{cache}"], strict=True):
         (tmp_path / folder / name).write_text(f"{text}\n")
     monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(memory, "_CGROUP_ROOT", tmp_path)
