@@ -4,12 +4,12 @@ A new multi-class scheme is a subclass of ``Scheme`` here, and a name in ``MULTI
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from twinlib.arrays import Array, Matrix
+from twinlib.caching import cached_property
 from twinlib.memory import require_memory
 
 # The terms of a plane that run over a group's rows, as bit flags in the order of ``TERMS``.

@@ -4,12 +4,13 @@ The wheels of NumPy and SciPy each carry an OpenBLAS whose idle threads spin. Co
 between the two is then slower on two cores than on one, so a fit holds SciPy's to one thread.
 """
 
+import os
 import threading
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,7 +21,7 @@ Result = TypeVar("Result")
 
 # A limit holds for the whole process. So the first holder sets it, and the last one lifts it.
 _lock = threading.Lock()
-_holders: Counter[Any] = Counter()
+_holds: list[tuple[int, list[Any]]] = []  # a thread, and the libraries that it holds
 _threads_before: dict[Any, int] = {}
 
 
@@ -43,14 +44,21 @@ def for_each_in_threads(
     Unlike BLAS's own threads, these share the elementwise work too, such as a kernel's ``exp``.
     """
     n_threads = min((library.num_threads for library in _libraries()[1]), default=1)
-    running: deque[Future[Result]] = deque()
+    if n_threads == 1:  # MKL's limit is the calling thread's own, and a pool would escape it
+        for piece in pieces:
+            collect(work(piece))
+        return
+    pending: deque[Callable[[], Result]] = deque()
     with one_blas_thread(), ThreadPoolExecutor(n_threads) as pool:
         for piece in pieces:
-            running.append(pool.submit(work, piece))
-            if len(running) > n_threads:  # so that results cannot pile up
-                collect(running.popleft().result())
-        for future in running:
-            collect(future.result())
+            try:
+                pending.append(pool.submit(work, piece).result)
+            except RuntimeError:  # a pool takes no work once the main thread has ended
+                pending.append(partial(work, piece))
+            if len(pending) > n_threads:  # so that results cannot pile up
+                collect(pending.popleft()())
+        for result in pending:
+            collect(result())
 
 
 @cache
@@ -61,26 +69,36 @@ def _libraries() -> tuple[list[Any], list[Any]]:
     """
     found = ThreadpoolController().select(threading_layer="pthreads").lib_controllers
     found = [library for library in found if library.internal_api == "openblas"]
-    scipys = [b for b in found if {"scipy.libs", "scipy"} & set(Path(b.filepath).parts[-3:-1])]
+    scipys = [library for library in found if _is_in_scipys_wheel(Path(library.filepath))]
     return scipys, [library for library in found if library not in scipys]
+
+
+def _is_in_scipys_wheel(library: Path) -> bool:
+    return library.match("scipy.libs/*") or library.match("scipy/.dylibs/*")
 
 
 @contextmanager
 def _one_thread_each(libraries: list[Any]) -> Iterator[None]:
+    hold = threading.get_ident(), libraries
     with _lock:
-        for library in libraries:
-            if not _holders[library]:
-                _threads_before[library] = library.num_threads
-                _set_threads(library, 1)
-            _holders[library] += 1
+        _holds.append(hold)
+        _apply_holds()
     try:
         yield
     finally:
         with _lock:
-            for library in libraries:
-                _holders[library] -= 1
-                if not _holders[library]:
-                    _set_threads(library, _threads_before[library])
+            _holds.remove(hold)
+            _apply_holds()
+
+
+def _apply_holds() -> None:
+    """Limit each library that has come to be held, and restore each that no longer is."""
+    held = {library for _, libraries in _holds for library in libraries}
+    for library in held.difference(_threads_before):
+        _threads_before[library] = library.num_threads
+        _set_threads(library, 1)
+    for library in _threads_before.keys() - held:
+        _set_threads(library, _threads_before.pop(library))
 
 
 def _set_threads(library: Any, count: int) -> None:
@@ -89,3 +107,16 @@ def _set_threads(library: Any, count: int) -> None:
     clear(force=True)
     library.set_num_threads(count)
     clear(force=True)
+
+
+def _after_fork_in_child() -> None:
+    """Lift the holds of the other threads, which a forked child does not have."""
+    _holds[:] = [hold for hold in _holds if hold[0] == threading.get_ident()]
+    _apply_holds()
+    _lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_after_fork_in_child
+    )

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from twinlib.arrays import Array, Matrix
+from twinlib.caching import cached_property
 from twinlib.engine.data.rows import Rows, RowSource
 from twinlib.engine.features.grams import FormedGrams, ImplicitGrams
 from twinlib.engine.features.maps import FeatureMap, KernelColumns, Span

@@ -10,7 +10,7 @@ import copyreg
 import dis
 import sys
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property  # noqa: TID251
 from hashlib import sha256
 from inspect import getattr_static
 from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from twinlib.arrays import Array, Matrix
+from twinlib.caching import cached_property
 from twinlib.objective.design import Design
 from twinlib.objective.distances import KernelFunction
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from twinlib.arrays import PIECE_ROWS, Array, Matrix, checked, slices, take
+from twinlib.caching import cached_property
 
 T = TypeVar("T")
 

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from twinlib.arrays import Array, Matrix, checked, slices, squared_norms
+from twinlib.caching import cached_property
 from twinlib.engine.features.kernels import Columns, Kernel
 from twinlib.engine.threads import for_each_in_threads, one_blas_pool, one_blas_thread
 from twinlib.memory import require_memory

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from twinlib.arrays import Array, Matrix, slices
 from twinlib.base.estimator import TwinEstimator
+from twinlib.caching import cached_property
 from twinlib.engine.data.distributed import is_dask, validated_lazily
 from twinlib.engine.data.labels import as_labels, as_response, distinct_labels, encode
 from twinlib.engine.data.validation import canonical, validated
