@@ -144,6 +144,36 @@ def test_a_data_frame_is_streamed_and_its_names_are_checked():
         twinlib.TBSVM().fit(rows, labels)
 
 
+@pytest.fixture(params=[2, 12, 30], ids="{} of 30 columns".format)
+def parquet(request, tmp_path):
+    """X, y and weights from Parquet files, and in memory. Dask fuses narrow partitions."""
+    rows, labels = blobs(400, 2, 30)
+    table = pd.DataFrame(rows).add_prefix("x")
+    columns = list(table.columns[: request.param])
+    table = table.assign(label=np.array(["a", "b"])[labels], weight=np.linspace(0.5, 2, 400))
+    dd.from_pandas(table, npartitions=8).to_parquet(tmp_path)
+    return [(t[columns], t["label"], t["weight"]) for t in (dd.read_parquet(tmp_path), table)]
+
+
+def test_columns_selected_from_parquet_files(parquet):
+    lazy, held = parquet
+    model, expected = (make("LSTWSVM").fit(*data) for data in parquet)
+    assert_close(model.coef_, expected.coef_, 1e-10)
+    assert (model.predict(lazy[0]).compute() == expected.predict(held[0])).all()
+    assert model.score(*lazy) == expected.score(*held)
+    streamed = make("LSTWSVM").partial_fit(*lazy[:2], ["a", "b"], lazy[2])
+    assert_close(streamed.coef_, expected.coef_, 1e-10)
+
+
+def test_a_search_on_parquet_files(parquet):
+    search = twinlib.TwinSearchCV(twinlib.LSTWSVM(), {"c1": [0.1, 1]}, cv=2, error_score="raise")
+    lazy, held = (
+        search.fit(rows, labels, sample_weight=weights).cv_results_["mean_test_score"]
+        for rows, labels, weights in parquet
+    )
+    assert_close(lazy, held, 1e-12)
+
+
 def test_score_takes_unknown_chunk_sizes():
     model, kept = twinlib.LSTWSVM().fit(X, y), chunked(X[:, 0] > 0)
     rows, labels, weights = (chunked(a)[kept] for a in (X, y, X[:, 0]))

@@ -3,13 +3,14 @@
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from twinlib.arrays import Array, refuse_gaps, slices
+from twinlib.caching import cached_property
 from twinlib.engine.data.rows import Rows
 from twinlib.engine.data.validation import canonical, refuse_columns_of_other_types, validated
 
@@ -27,9 +28,10 @@ def validated_lazily(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:
         import pandas as pd
 
         validated(estimator, pd.DataFrame(0.0, [0], X.columns), reset=reset)
-        return X.map_partitions(_frame_values, meta=np.empty((0, len(X.columns)))).map_blocks(
-            np.asarray, chunks=((np.nan,) * X.npartitions, (len(X.columns),)), dtype=float
-        )
+        values = X.map_partitions(_frame_values, meta=np.empty((0, len(X.columns))))
+        # Dask may fuse a frame's partitions, so ``npartitions`` is not the number of blocks.
+        chunks = values.chunks[0], (len(X.columns),)
+        return values.map_blocks(np.asarray, chunks=chunks, dtype=float)
     if X.ndim != 2 or X.dtype.kind not in "biuf" or 0 in X.shape or np.isnan(X.shape[1]):
         raise ValueError(
             f"Expected a 2D array of numbers with at least one row, got shape {X.shape} and "
