@@ -22,7 +22,7 @@ from tests.cases import (
 )
 from twinlib.base.recipes import write_recipe
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:The planes between .* are flat")
 
 seeds = st.integers(0, 2**16)
 few = settings(max_examples=settings().max_examples // 3)
@@ -163,7 +163,7 @@ def test_rows_that_say_nothing_give_the_larger_class(estimator, value, n_feature
     X, y = np.full((20, n_features), value), np.arange(20) % 4 == 0
     estimator.fit(X, y)
     assert np.isfinite(scores(estimator, np.vstack([X, X + 1]))).all()
-    assert is_gepsvm(estimator) or not estimator.predict(X).any()
+    assert not estimator.predict(X).any()
 
 
 @pytest.mark.parametrize("case", [case for case in DEFAULTS if "GEPSVM" not in case])

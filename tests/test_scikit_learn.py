@@ -29,6 +29,7 @@ CHECKED_FORMS = {
 
 
 @pytest.mark.filterwarnings("ignore:The first batch fixes the landmarks")
+@pytest.mark.filterwarnings("ignore:The planes between .* are flat")  # at extreme class weights
 @pytest.mark.parametrize("name", PARAMETERS)
 @pytest.mark.parametrize("form", CHECKED_FORMS.values(), ids=CHECKED_FORMS)
 def test_check_estimator(name, form):

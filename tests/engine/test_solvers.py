@@ -8,7 +8,7 @@ import twinlib
 from tests.cases import HINGE, assert_close, blobs, make, peak_bytes
 from twinlib.engine.solvers import conjugate_gradients
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:The planes between .* are flat")
 
 
 def certified_gap(model, X, y, weights):

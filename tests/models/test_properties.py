@@ -9,7 +9,7 @@ from sklearn.linear_model import RidgeClassifier
 import twinlib
 from tests.cases import FORMS, HINGE, assert_close, blobs, every_classifier, make, tolerance
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:The planes between .* are flat")
 
 seeds = st.integers(0, 2**16)
 exact_forms = st.sampled_from([FORMS["linear"], {"center": False}, {"kernel": "rbf"}])

@@ -12,7 +12,7 @@ from tests.oracles import family
 from tests.oracles.primal import minimiser
 from twinlib import Allowed, Hinge, Huber, Insensitive, Pinball, Plane, Squared, Term
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:The planes between .* are flat")
 
 LOSSES = {
     ("squared",): Squared(),

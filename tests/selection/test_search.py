@@ -201,11 +201,12 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("ignore:The planes between .* are flat")
 def test_two_flat_planes_decide_alike_from_any_start():
     X, y = datasets.load("vehicle")
     cars = np.isin(y, ["opel", "saab"])
     X, y = scale(X)[cars], y[cars]
-    assert not TBSVM(c1=8).fit(X, y).decision_function(X).any()
+    assert not TBSVM(c1=8).fit(X, y).coef_.any()
     assert_same_search(TBSVM(), {"c1": [1, 8], "c3": [0.1, 8]}, X, y)
 
 

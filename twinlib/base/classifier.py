@@ -1,5 +1,6 @@
 """The base classes of the twin classifiers."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -103,6 +104,7 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
         pair by f₁ + f₂, and otherwise the highest f wins. None means the model's default, or raw
         under ``multi_class="birth"``. The default "signed or raw" is signed, unless raw is at
         least 5 points more accurate on the training rows (or on a seeded sample, if they are many).
+        Under any rule, the heavier class wins between two flat planes, and ``fit`` warns.
     multi_class : {"ovo", "ovr", "birth"}, default="ovo"
         For three classes or more: two planes per pair and a vote; a plane that hugs each class,
         where the nearest wins; or a plane that pushes each class, where the farthest wins.
@@ -236,6 +238,18 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
                 "A classifier needs rows of at least two classes, but the data contains only one "
                 "class or none (rows with a sample_weight or class_weight of 0 do not count)."
             )
+
+    def _fit_one(self, training: TrainingSet, recipe: Recipe) -> Fits:
+        fits = super()._fit_one(training, recipe)
+        is_flat = fits.planes.is_flat
+        if is_flat.any() and len(rivals := fits.scheme.flat_rivals(is_flat)):
+            warnings.warn(
+                f"The planes between the classes {training.rows.classes[rivals].tolist()} are "
+                "flat: they hardly vary with X, so the heavier class always wins. Most often the "
+                "weight of the pushed class is too large. Also check the ridge and the scale of X.",
+                stacklevel=3,
+            )
+        return fits
 
     def _adopt(self, training: TrainingSet, fits: Fits, recipe: int) -> None:
         super()._adopt(training, fits, recipe)

@@ -74,7 +74,7 @@ def planes_to_plain(state: dict[str, Any]) -> None:
     planes, scheme = state["_planes"], state["_scheme"]
     kernel = planes.features.kernel and dict(vars(planes.features.kernel))
     state["_planes"] = {"coef": planes.coef, "is_flat": planes.is_flat, "kernel": kernel}
-    state["_scheme"] = {"name": scheme.name, "present": scheme.present, "epsilon": scheme.epsilon}
+    state["_scheme"] = {"name": scheme.name, "totals": scheme.totals, "epsilon": scheme.epsilon}
     if stream := state.get("_stream"):
         whitening = stream.features.whitening
         state["_stream"] = {
@@ -95,7 +95,10 @@ def planes_from_plain(state: dict[str, Any]) -> None:
         features = KernelColumns(Kernel(**plain["kernel"]), state["basis_"])
     intercept, norms = state["intercept_"], state["plane_norms_"]
     state["_planes"] = Planes(features, plain["coef"], intercept, norms, plain["is_flat"])
-    state["_scheme"] = make_scheme(**state["_scheme"])
+    scheme = dict(state["_scheme"])
+    if "present" in scheme:  # Older files: with equal weights, two flat planes decide as they did.
+        scheme["totals"] = 1.0 * scheme.pop("present")
+    state["_scheme"] = make_scheme(**scheme)
     if stream := state.get("_stream"):
         if stream["whitening"] is not None:
             features = replace(features, whitening=Whitening(**stream["whitening"]))

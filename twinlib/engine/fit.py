@@ -61,8 +61,8 @@ def fit(training: TrainingSet, recipes: Sequence[Recipe]) -> Fits:
 
 def scheme_for(training: TrainingSet, recipe: Recipe) -> Scheme:
     """Return the recipe's scheme, over the classes that have rows."""
-    present = training.totals[: len(training.rows.classes)] > 0
-    return make_scheme(recipe.scheme, present, recipe.epsilon)
+    totals = training.totals[: len(training.rows.classes)]
+    return make_scheme(recipe.scheme, totals, recipe.epsilon)
 
 
 def count_planes(training: TrainingSet, recipes: Sequence[Recipe]) -> int:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twinlib.arrays import Array, Matrix, slices
+from twinlib.caching import cached_property
 from twinlib.engine.features.maps import FeatureMap
 from twinlib.engine.schemes import Scheme
 from twinlib.engine.solvers.solution import Certificate
@@ -37,10 +38,10 @@ class Planes:
         values += self.intercept[:, None]
         return values
 
-    @property
+    @cached_property
     def divisors(self) -> Array:
-        """What the distance rule divides by, with 0 for a flat plane."""
-        return np.where(self.is_flat, 0.0, self.norms)
+        """What the distance rule divides by, with NaN for a flat plane."""
+        return np.where(self.is_flat, np.nan, self.norms)
 
 
 class Block(NamedTuple):

@@ -13,7 +13,16 @@ import numpy as np
 
 from twinlib.arrays import Array, slices
 from twinlib.engine.extras import Extra, GraphLaplacian, Penalty, Reweighted
-from twinlib.engine.schemes import NO_CLASS, OTHER, OWN, REST, UNLABELLED, UNUSED, Pairs, Scheme
+from twinlib.engine.schemes import (
+    NO_CLASS,
+    OTHER,
+    OWN,
+    REST,
+    UNLABELLED,
+    UNUSED,
+    PairLayout,
+    Scheme,
+)
 from twinlib.engine.training import TrainingSet
 from twinlib.objective.losses import LossPiece, Squared
 from twinlib.objective.plane import Plane, Term
@@ -153,7 +162,7 @@ def _form(plane: Plane) -> str:
 def _batches(training: TrainingSet, scheme: Scheme) -> list[tuple[slice, Array]]:
     """Cut the scheme into runs of planes, each with the groups that take part in it."""
     n_planes, present = len(scheme.sides), training.totals.nonzero()[0]
-    if n_planes <= 2 or not isinstance(scheme, Pairs):
+    if n_planes <= 2 or not isinstance(scheme, PairLayout):
         return [(slice(None), present)] if n_planes else []
     if scheme.remaining != UNUSED:
         return [(run, present) for run in slices(n_planes, _BATCH_PLANES)]

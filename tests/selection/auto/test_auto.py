@@ -119,7 +119,8 @@ def test_constant_columns_are_ignored_even_if_they_vary_later():
 
 def test_columns_that_say_nothing_give_the_class_frequencies():
     y = np.repeat([0, 1, 2], [300, 150, 50])
-    model = AutoTwinSVM().fit(np.ones((500, 2)), y)
+    with pytest.warns(UserWarning, match="are flat"):
+        model = AutoTwinSVM().fit(np.ones((500, 2)), y)
     assert_close(model.predict_proba([[1, 1]]), [[0.6, 0.3, 0.1]], 0.02)
 
 
