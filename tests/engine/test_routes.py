@@ -26,7 +26,6 @@ CASES = {
     "stacked cholesky in the row span": (LSLMTSVM(), RIDGES, (30, 220)),
     "cholesky": (LSLMTSVM(), RIDGES, (150, 110)),
     "tridiagonal": (LSLMTSVM(kernel="rbf", n_landmarks=110), RIDGES, (150, 3)),
-    "block elimination": (LSLMTSVM(kernel="rbf"), RIDGES | {"c1": [0.3, 1, 2]}, (120, 3)),
     "newton": (TBSVM(tol=1e-14), {"c1": [0.3, 1]}, (60, 3)),
     "screened newton": (TBSVM(tol=1e-14), {"c1": [0.3, 1]}, (5000, 3)),
     "eigenvector": (GEPSVM(), {"delta": [0.1, 1]}, (60, 3)),

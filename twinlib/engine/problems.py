@@ -93,11 +93,6 @@ class Problems:
         arrays = {name: a[index] for name, a in vars(self).items() if name not in _SHARED}
         return Problems(self.form, self.groups, self.extras, **arrays)
 
-    @property
-    def has_extras(self) -> Array:
-        """Which problems need more than the groups' Gram matrices."""
-        return np.count_nonzero(self.extra_quadratic, axis=1) > 0
-
 
 _SHARED = ("form", "groups", "extras")
 # The index of a description, a role, its squared term, and that term's target for each group.

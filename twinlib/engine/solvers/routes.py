@@ -7,7 +7,7 @@ import numpy as np
 
 from twinlib.arrays import Array
 from twinlib.engine.problems import Problems
-from twinlib.engine.solvers import conjugate_gradients, elimination, quotient, ramps, squares
+from twinlib.engine.solvers import conjugate_gradients, quotient, ramps, squares
 from twinlib.engine.solvers.solution import Solution
 from twinlib.engine.training import TrainingSet
 
@@ -45,7 +45,6 @@ ROUTES = {
             forms_grams=False,
         ),
         Route("stacked cholesky", squares.solve_stacked, squares.suits_stacking),
-        Route("block elimination", elimination.solve, elimination.suits),
         Route("tridiagonal", squares.solve_by_tridiagonal, squares.suits_tridiagonal),
         Route("cholesky", squares.solve_by_cholesky),
     ],
