@@ -132,9 +132,9 @@ def test_special_cases_coincide(case, data, form, multi_class, rule, c, ridge):
     assert_close(general.decision_function(X), special.decision_function(X), 1e-7)
 
 
-@given(data(), exact_forms, weights, weights)
-def test_mblssvm_is_lstwsvm_under_birth(data, form, c, ridge):
-    X, y = data
+@given(data(), exact_forms, weights, weights, st.sampled_from([None, "raw", "signed", "distance"]))
+def test_mblssvm_is_lstwsvm_under_birth(data, form, c, ridge, rule):
+    (X, y), form = data, form | {"rule": rule}
     special = twinlib.MBLSSVM(c=c, ridge=ridge, **form).fit(X, y)
     general = twinlib.LSTWSVM(c1=c, c3=ridge, multi_class="birth", **form).fit(X, y)
     assert_close(special.decision_function(X), general.decision_function(X), 1e-7)

@@ -37,8 +37,8 @@ class Oracle:
         X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
         self.classes = np.unique(y).tolist()
         if class_weight == "balanced":
-            share = weight.sum() / len(self.classes)
-            class_weight = {label: share / weight[y == label].sum() for label in self.classes}
+            each = weight.sum() / len(self.classes)
+            class_weight = {label: each / weight[y == label].sum() for label in self.classes}
         weight = weight * [(class_weight or {}).get(label, 1) for label in y]
 
         self.name, self.X, self.y, self.weight, self.parameters = name, X, y, weight, parameters
@@ -49,7 +49,7 @@ class Oracle:
         if len(self.classes) == 2:
             self.strategy = "ovo"
         distance = name in DISTANCE_BY_DEFAULT and self.strategy != "birth"
-        self.rule = rule or ("distance" if distance else "raw")
+        self.rule = rule or ("distance" if distance else "signed" if name == "MBLSSVM" else "raw")
         if name == "ESLSTWSVM":
             count = parameters.pop("n_clusters")
             self.clusters = {k: cluster_labels(X[y == k], self.K, count) for k in self.classes}

@@ -19,8 +19,8 @@ class MBLSSVM(StreamingMixin, TwinClassifier):
         & + \tfrac{\text{ridge}}{2} \|u_k\|^2.
         \end{aligned}
 
-    The class whose plane is farthest wins, by the raw rule (an assumption). With two classes
-    this is :class:`LSTWSVM`. It takes neither ``rule`` nor ``multi_class``.
+    The class whose plane has the highest value wins. With two classes the planes are
+    :class:`LSTWSVM`'s. It takes no ``multi_class``.
 
     Derived in :ref:`ch-many-classes`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
@@ -34,6 +34,9 @@ class MBLSSVM(StreamingMixin, TwinClassifier):
     tol : float or None, default=None
         The relative residual at which conjugate gradients stop, on large sparse rows. None means
         1e-6. All other data is solved to rounding.
+    rule : {"signed", "raw", "distance"} or None, default="signed"
+        Under ``"raw"`` or None the farthest plane wins, on either side, which we assume for
+        Paper 2. That gives the wrong class to rows far out on their own side.
 
     Examples
     --------
@@ -47,9 +50,9 @@ class MBLSSVM(StreamingMixin, TwinClassifier):
     c: float = 4.0
     ridge: float = 0.1
     tol: float | None = None
+    rule: str | None = "signed"
 
-    # Class variables are not parameters.
-    rule: ClassVar[None] = None  # type: ignore[misc]
+    # A class variable is not a parameter.
     multi_class: ClassVar[str] = "birth"  # type: ignore[misc]
 
     plane_parameters = {"c": "c", "ridge": "ridge"}
