@@ -1,16 +1,19 @@
 """Each loss on each kind of term, against Clarabel, and the descriptions that are refused."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.model_selection import GridSearchCV
 
 import twinlib
 from tests.cases import assert_close, blobs
 from tests.oracles import family
 from tests.oracles.primal import minimiser
 from twinlib import Allowed, Hinge, Huber, Insensitive, Pinball, Plane, Squared, Term
+from twinlib.objective.losses import Loss, LossPiece
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:The planes between .* are flat")
 
@@ -124,6 +127,104 @@ def test_losses_of_different_kinds_are_different_planes():
     assert len({Pinball(0.5), Pinball(0.5), Huber(0.5), Insensitive(0.5)}) == 3
 
 
+class Tilted(Loss):
+    def __init__(self, tau):
+        self.tau = tau
+
+    def pieces(self):
+        return (LossPiece(-self.tau, 1.0),)
+
+
+class Steeper(Pinball):
+    def __init__(self, slope):
+        super().__init__(0.1)
+        self.slope = slope
+
+    def pieces(self):
+        return (LossPiece(-self.tau, 1 + 9 * self.slope),)
+
+
+class Faded(twinlib.NeighbourGraph):
+    def __init__(self, factor):
+        super().__init__(3)
+        self.factor = factor
+
+    def __call__(self, rows):
+        return self.factor * super().__call__(rows)
+
+
+class Sharpened(twinlib.FuzzyMembership):
+    def __init__(self, power):
+        self.power = power
+
+    def __call__(self, rows):
+        return super().__call__(rows) ** (4 * self.power)
+
+
+class OnFirst(NamedTuple):
+    weight: float
+
+    def __call__(self, rows):
+        return np.diag([self.weight, 0, 0, 0])
+
+
+class OnSecond(NamedTuple):
+    weight: float
+
+    def __call__(self, rows):
+        return np.diag([0, self.weight, 0, 0])
+
+
+# Each maps 0 and 1 to parts of a plane that differ, though their inherited __eq__ cannot tell.
+LOOK_ALIKE = {
+    "plain loss": lambda k: {"other": Term(1.0, -1.0, Tilted(k))},
+    "loss's subclass": lambda k: {"other": Term(0.1, -1.0, Steeper(k))},
+    "graph's subclass": lambda k: {"graph": Faded(k), "graph_weight": 1},
+    "weights' subclass": lambda k: {"own": Term(1.0, 0.0, row_weights=Sharpened(k))},
+    "named tuples": lambda k: {"penalty": [OnFirst, OnSecond][k](99), "penalty_weight": 1},
+}
+
+
+@pytest.mark.parametrize("part", LOOK_ALIKE.values(), ids=LOOK_ALIKE)
+def test_a_search_tells_apart_what_only_compares_equal(part):
+    class Model(twinlib.TwinClassifier):
+        k: int = 0
+        plane_parameters = {"k": "k"}
+        plane = staticmethod(lambda k: Plane(Term(0.5, -1.0), 0.1)._replace(**part(k)))
+
+    def means(search):
+        fitted = search(Model(), {"k": [0, 1]}, cv=2, scoring=mean_score).fit(*blobs())
+        return fitted.cv_results_["mean_test_score"]
+
+    def mean_score(model, X, y):
+        return model.decision_function(X) @ (2 * y - 1) / len(y)
+
+    expected = means(GridSearchCV)
+    assert abs(expected[0] - expected[1]) > 1e-3
+    assert_close(means(twinlib.TwinSearchCV), expected, 1e-4)
+
+
+def test_a_loss_written_as_a_plain_class_does_not_equal_its_siblings():
+    assert Tilted(0.0) != Tilted(1.0)
+
+
+class Pieces(Loss):
+    def __init__(self, *parts):
+        self.parts = parts
+
+    def pieces(self):
+        return self.parts
+
+
+def test_a_piece_whose_slope_has_no_bound_is_the_squared_hinge():
+    X, y = blobs()
+    other = Term(0.7, -1.0, Pieces(LossPiece(0, np.inf, width=1)))
+    model = model_of(Plane(other, 0.2, tol=1e-14), center=False).fit(X, y)
+    H, G = (np.c_[X, np.ones(len(y))][y == k] for k in (1, 0))
+    u = np.r_[model.coef_[1], model.intercept_[1]]
+    assert_close(H.T @ H @ u + 0.2 * u + 0.7 * G.T @ np.maximum(0, 1 + G @ u), 0, 1e-5)
+
+
 @dataclass
 class Unhashable:
     def __call__(self, rows):
@@ -143,6 +244,19 @@ REFUSED = [
     ({"other": (1.0, -1.0)}, "other must be a Term"),
     ({"other": Term(1.0, -1.0, Hinge)}, r"other.loss must be a loss such as Hinge\(\)"),
     ({"other": Term(1.0, -1.0, Huber(1)), "loss": "hinge"}, "Give only one"),
+    *(
+        ({"other": Term(1.0, -1.0, Pieces(*pieces))}, f"other.loss, Pieces, .*{why}")
+        for pieces, why in [
+            ([LossPiece(0, 1), LossPiece(0, 1, kink=2, scale=-1)], "not convex"),
+            ([LossPiece(0, 1), LossPiece(0, -1, kink=2)], "not convex"),
+            ([LossPiece(-1, 1, width=-1)], "not convex"),
+            ([LossPiece(0.2, 1)], "no minimum"),
+            ([LossPiece(np.nan, 1)], "low <= 0 <= high"),
+            ([LossPiece(0, 1, kink=np.inf)], "finite kink"),
+            ([(0, 1)], "one or more LossPiece"),
+            ([], "one or more LossPiece"),
+        ]
+    ),
     ({"ridge": np.ones(4)}, "ridge must be one finite number"),
     ({"margin_mean": np.nan}, "margin_mean must be one finite number"),
     ({"margin_variance": -1}, "margin_variance must be at least 0"),

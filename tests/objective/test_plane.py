@@ -98,6 +98,7 @@ def test_the_mixin_may_follow_the_base_class():
     assert_close(model.partial_fit(X[30:], y[30:]).coef_, Lifted().fit(X, y).coef_, 1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:The planes between .* are flat")  # at extreme class weights
 def test_a_variant_checks_its_parameters_and_passes_check_estimator():
     with pytest.raises(ValueError, match="'lift2' parameter of Lifted must be"):
         Lifted(lift2=-1).fit(*blobs())
@@ -145,8 +146,13 @@ def test_a_penalty_on_single_columns_keeps_its_axes_on_wide_data():
         ({"ridge": -1}, "ridge must be at least 0"),
         ({"penalty_weight": 1}, "needs a penalty"),
         *(
-            ({"penalty_weight": 1, "penalty": lambda rows, J=J: J}, "must return a 4 x 4 matrix")
-            for J in (1.0, np.eye(3), -np.eye(4), np.nan * np.eye(4))
+            ({"penalty_weight": 1, "penalty": lambda rows, J=J: J}, why)
+            for J, why in [
+                (1.0, "must return a 4 x 4 matrix"),
+                (np.eye(3), r"must return a 4 x 4 matrix.*shape \(3, 3\)"),
+                (-1e-9 * np.eye(4), "positive semi-definite.*negative diagonal"),
+                (np.nan * np.eye(4), "NaN or infinity"),
+            ]
         ),
     ],
 )

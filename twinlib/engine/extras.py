@@ -88,10 +88,17 @@ class Penalty(Extra):
             )
         rows = class_rows(training, self.group, as_posed=True)
         J, size = np.array(dense(self.function(rows)), float, order="C"), training.features.size
-        if J.shape != (size, size) or not (np.isfinite(J).all() and (J.diagonal() >= 0).all()):
+        if J.shape != (size, size):
             raise ValueError(
-                f"A Plane's penalty must return a {size} x {size} matrix, the bias included, with "
-                f"no NaN or negative diagonal entry. Got shape {J.shape}."
+                f"A Plane's penalty must return a {size} x {size} matrix, the bias included. "
+                f"Got shape {J.shape}."
+            )
+        if not np.isfinite(J).all():
+            raise ValueError("A Plane's penalty returned a matrix with NaN or infinity.")
+        if (J.diagonal() < 0).any():
+            raise ValueError(
+                "A Plane's penalty must be positive semi-definite, but it has a negative diagonal "
+                f"entry, {J.diagonal().min():g}."
             )
         _require_symmetric(J, "penalty")
         return Quadratic(J)

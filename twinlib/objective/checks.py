@@ -1,25 +1,57 @@
-"""Refuse a description that no solver could honour, whatever the data."""
+"""Check a description, whatever the data, and put it in the one form that the engine reads.
 
-from math import inf
+The engine solves equal planes once, so in that form two are equal only if they mean the same.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any
 
-from twinlib.objective.losses import Hinge, Loss, Squared
+from twinlib.objective.losses import Hinge, Loss, LossPiece, Squared
 from twinlib.objective.plane import TERMS, Plane, Term
 
 _CHOICES = {"loss": ("squared", "hinge", "quotient"), "norm": ("coefficients", "kernel")}
 
 
+@dataclass(frozen=True)
+class _SumOfPieces(Loss):
+    """A loss that is compared by what it computes, however its own class compares."""
+
+    parts: tuple[LossPiece, ...]
+
+    def __post_init__(self) -> None:
+        """The pieces have been checked."""
+
+    def pieces(self) -> tuple[LossPiece, ...]:
+        return self.parts
+
+
+@dataclass(frozen=True)
+class _ByIdentity:
+    """A function of the rows that is equal only to itself."""
+
+    function: Callable[[Any], Any] = field(compare=False)
+    identity: int
+    rotates: bool
+
+    def __call__(self, rows: Any) -> Any:
+        return self.function(rows)
+
+
 def checked_plane(plane: Any) -> Plane:
-    """Return the plane with ``loss="hinge"`` written out, or raise a ``ValueError``."""
+    """Return the plane in its canonical form, or raise a ``ValueError``."""
     if not isinstance(plane, Plane):
         raise ValueError(f"A model's plane method must return a Plane, not {plane!r}.")
     for name, choices in _CHOICES.items():
         if (value := getattr(plane, name)) not in choices:
             raise ValueError(f"A Plane's {name} must be one of {choices}, not {value!r}.")
-    for name in TERMS:
-        if (term := getattr(plane, name)) is not Plane._field_defaults.get(name):
-            _check_term(term, name)
+    checked: dict[str, Any] = {
+        name: _checked_term(term, name)
+        for name in TERMS
+        if (term := getattr(plane, name)) is not Plane._field_defaults.get(name, ...)
+    }
     _check_number(plane.ridge, "ridge", least=0)
     _check_number(plane.margin_variance, "margin_variance", least=0)
     _check_number(plane.margin_mean, "margin_mean")
@@ -27,15 +59,18 @@ def checked_plane(plane: Any) -> Plane:
         _check_number(plane.tol, "tol", least=0)
     if not (isinstance(plane.max_iter, int | Integral) and plane.max_iter >= 1):
         raise ValueError(f"A Plane's max_iter must be an integer >= 1, not {plane.max_iter!r}.")
-    _check_weighted_function(plane.penalty, plane.penalty_weight, "penalty")
-    _check_weighted_function(plane.graph, plane.graph_weight, "graph")
+    checked["penalty"] = _checked_weighted_function(plane.penalty, plane.penalty_weight, "penalty")
+    checked["graph"] = _checked_weighted_function(plane.graph, plane.graph_weight, "graph")
     if plane.loss == "quotient":
         _check_quotient(plane)
-    if plane.loss != "hinge":
-        return plane
-    if plane.other.loss not in (Squared(), Hinge()):
-        raise ValueError(f'A Plane has both loss="hinge" and {plane.other.loss}. Give only one.')
-    return plane._replace(loss="squared", other=plane.other._replace(loss=Hinge()))
+    if plane.loss == "hinge":
+        if plane.other.loss not in (Squared(), Hinge()):
+            raise ValueError(
+                f'A Plane has both loss="hinge" and {plane.other.loss}. Give only one.'
+            )
+        checked["other"] = _checked_term(plane.other._replace(loss=Hinge()), "other")
+        checked["loss"] = "squared"
+    return plane._replace(**checked)
 
 
 def _check_number(value: Any, name: str, least: float = -inf) -> None:
@@ -45,33 +80,56 @@ def _check_number(value: Any, name: str, least: float = -inf) -> None:
         raise ValueError(f"A Plane's {name} must be at least {least}, not {value!r}.")
 
 
-def _check_term(term: Any, name: str) -> None:
+def _checked_term(term: Any, name: str) -> Term:
     if not isinstance(term, Term):
         raise ValueError(f"A Plane's {name} must be a Term, not {term!r}.")
     _check_number(term.weight, f"{name}.weight (use row_weights for one per row)", least=0)
     for target in term.target if isinstance(term.target, tuple) else [term.target]:
         _check_number(target, f"{name}.target (or each of a tuple, one per class)")
-    if not isinstance(term.loss, Loss):
+    loss = _checked_loss(term.loss, f"{name}.loss")
+    row_weights = _checked_function(term.row_weights, f"{name}.row_weights")
+    return Term(term.weight, term.target, loss, row_weights)
+
+
+def _checked_loss(loss: Any, name: str) -> Loss:
+    if not isinstance(loss, Loss):
         raise ValueError(
-            f"A Plane's {name}.loss must be a loss such as Hinge() or Huber(1.0), "
-            f"not {term.loss!r}."
+            f"A Plane's {name} must be a loss such as Hinge() or Huber(1.0), not {loss!r}."
         )
-    if term.row_weights is not None:
-        _check_function(term.row_weights, f"{name}.row_weights")
+    if type(loss) is Squared:
+        return loss
+    pieces = tuple(loss.pieces())
+    for piece in pieces or [None]:
+        if fault := _fault_of(piece):
+            raise ValueError(f"A Plane's {name}, {type(loss).__name__}, {fault}. Got {pieces}.")
+    return _SumOfPieces(pieces)
 
 
-def _check_weighted_function(function: Any, weight: Any, name: str) -> None:
+def _fault_of(piece: Any) -> str | None:
+    """Say why a duality gap would prove nothing about a loss with this piece, if it would not."""
+    if not (isinstance(piece, LossPiece) and all(map(isfinite, piece[2:]))):
+        return "needs one or more LossPiece, each with a finite kink, width and scale"
+    if piece.low > piece.high or piece.width < 0 or piece.scale < 0:
+        return "has a piece that is not convex: each needs low <= high, width >= 0 and scale >= 0"
+    if not piece.low <= 0 <= piece.high:
+        return "has a piece with no minimum: each needs low <= 0 <= high"
+    return None
+
+
+def _checked_weighted_function(function: Any, weight: Any, name: str) -> Any:
     if function is None:
         if weight is not None and weight != 0:
             raise ValueError(f"A Plane with a {name}_weight needs a {name}.")
     elif weight is None:
         raise ValueError(f"A Plane with a {name} needs a {name}_weight.")
     else:
-        _check_function(function, name)
         _check_number(weight, f"{name}_weight", least=0)
+    return _checked_function(function, name)
 
 
-def _check_function(function: Any, name: str) -> None:
+def _checked_function(function: Any, name: str) -> Any:
+    if function is None:
+        return None
     if not callable(function):
         kind = type(function).__name__
         raise ValueError(f"A Plane's {name} must be a function of ClassRows, not a {kind}.")
@@ -81,6 +139,10 @@ def _check_function(function: Any, name: str) -> None:
         raise ValueError(
             f"A Plane's {name} must be hashable: a function, or a frozen dataclass of numbers."
         ) from None
+    if type(function).__eq__ is object.__eq__ or "__eq__" in vars(type(function)):
+        return function
+    # An inherited __eq__ sees neither the attributes that a subclass adds, nor a tuple's type.
+    return _ByIdentity(function, id(function), getattr(function, "rotates", False))
 
 
 def _check_quotient(plane: Plane) -> None:

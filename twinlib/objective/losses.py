@@ -1,7 +1,7 @@
 """The losses that a Term can put on a residual r = f(x) − target.
 
-Every loss but the square is a sum of pieces, which is all that the Newton solver knows. So a new
-loss is one more class here, with a ``pieces`` method.
+Every loss but the square is a sum of convex pieces, which is all that the Newton solver knows. So a
+new loss is one more class here, with a ``pieces`` method.
 """
 
 from dataclasses import dataclass, fields
@@ -24,9 +24,9 @@ class LossPiece(NamedTuple):
     scale: float = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loss:
-    """The base of the losses. As frozen dataclasses, two are equal only if their types are."""
+    """The base of the losses. It has no ``__eq__``, which would ignore a subclass's attributes."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -36,7 +36,7 @@ class Loss:
 
     def pieces(self) -> tuple[LossPiece, ...]:
         """Return the pieces that add up to this loss."""
-        raise NotImplementedError
+        raise NotImplementedError(f"The loss {type(self).__name__} needs a pieces method.")
 
     def _refuse(self, name: str, allowed: str) -> None:
         value = getattr(self, name)
