@@ -1,6 +1,7 @@
 """The twin large margin distribution machine."""
 
 from twinlib.base.classifier import TwinClassifier
+from twinlib.objective.losses import Hinge
 from twinlib.objective.plane import Plane, Term
 
 
@@ -71,9 +72,8 @@ class TLDM(TwinClassifier):
     ) -> Plane:
         """TWSVM's plane, with margins that are large on average and vary little."""
         return Plane(
-            other=Term(weight=c, target=-1.0),
+            other=Term(weight=c, target=-1.0, loss=Hinge()),
             ridge=ridge,
-            loss="hinge",
             margin_variance=variance,
             margin_mean=mean,
             tol=tol,
