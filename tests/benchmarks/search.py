@@ -51,8 +51,7 @@ GRIDS = [
     ("tied 9 × 9", ESLSTWSVM(kernel="rbf"), "ionosphere", powers(9, "c1", "c2"), 10),
 ]
 SCORES = ["accuracy", "f1", "f1_macro", "matthews_corrcoef", "roc_auc", "average_precision"]
-SCORERS = {name: name for name in [*SCORES, "adjusted_mutual_info_score"]}
-SCORERS["G-mean"] = g_mean_scorer
+SCORERS = {name: name for name in SCORES} | {"G-mean": g_mean_scorer}
 # Each model's 4⁴ grid, on 5,000 × 20.
 FAMILY = {
     "PinGTSVM": powers(4, "c1", "c2") | fractions("tau1", "tau2"),

@@ -1,17 +1,20 @@
 """TwinSearchCV against GridSearchCV, which refits every candidate from scratch."""
 
+import pickle
 import tracemalloc
+import warnings
 
 import joblib
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.decomposition import PCA
-from sklearn.exceptions import FitFailedWarning
+from sklearn.exceptions import FitFailedWarning, InconsistentVersionWarning
 from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import Pipeline
@@ -28,7 +31,16 @@ from tests.selection.searches import (
     piped,
     sample,
 )
-from twinlib import ESLSTWSVM, LSLMTSVM, LSTWSVM, TBSVM, EpsilonTSVR, TwinSearchCV, datasets
+from twinlib import (
+    ESLSTWSVM,
+    LSLMTSVM,
+    LSTWSVM,
+    TBSVM,
+    EpsilonTSVR,
+    SearchFallbackWarning,
+    TwinSearchCV,
+    datasets,
+)
 
 GRIDS = {
     "GEPSVM": {"delta": PAIR, "rule": ["raw", None]},
@@ -157,8 +169,9 @@ def test_frames_sparse_rows_and_a_class_missing_from_a_fold():
 @pytest.mark.filterwarnings("ignore:One or more of the test scores")
 def test_failed_candidates_score_nan():
     X, y = sample("ionosphere")  # one column is constant, so a ridge of 0 is singular
-    with pytest.warns(FitFailedWarning):
-        search = assert_same_search(LSTWSVM(), {"c1": [-1, 1], "c3": [0, 1, 2]}, X, y)
+    grid = {"c1": [-1, 1], "c3": [0, 1, 2]}
+    with pytest.warns(FitFailedWarning), pytest.warns(SearchFallbackWarning):
+        search = assert_same_search(LSTWSVM(), grid, X, y, reason="singular")
     assert np.isnan(search.cv_results_["mean_test_score"]).tolist() == [True] * 4 + [False] * 2
     with pytest.raises(ValueError, match="'c1' parameter"):
         TwinSearchCV(LSTWSVM(), {"c1": [-1, 1]}, error_score="raise").fit(X, y)
@@ -241,7 +254,9 @@ def test_bad_test_rows_cost_only_the_scores_that_read_them(step):
     scoring = {"a": "accuracy", "f1": "f1_macro", "c": lambda model, X, y: model[-1].c1}
     options = {"cv": cv, "scoring": scoring, "refit": False, "return_train_score": True}
     pipeline = Pipeline([("step", step), ("model", LSTWSVM())])
-    results = assert_same_search(pipeline, {"model__c1": PAIR}, X, y, **options).cv_results_
+    with pytest.warns(SearchFallbackWarning):
+        search = assert_same_search(pipeline, {"model__c1": PAIR}, X, y, reason="NaN", **options)
+    results = search.cv_results_
     assert np.isnan(results["split1_test_a"]).all()
     assert np.isfinite(results["split1_train_a"]).all()
 
@@ -286,8 +301,9 @@ def test_a_step_that_works_in_place_spoils_nothing(as_frame, refit):
 
 @pytest.mark.filterwarnings("ignore:One or more of the test scores")
 def test_a_bad_energy_fails_only_its_own_candidate():
-    with pytest.warns(FitFailedWarning, match="2 values for 4 classes"):
-        assert_same_search(ESLSTWSVM(), {"energy": [1, (1, 2), 0.5]}, *sample("vehicle"))
+    grid, why = {"energy": [1, (1, 2), 0.5]}, "2 values for 4 classes"
+    with pytest.warns(FitFailedWarning, match=why), pytest.warns(SearchFallbackWarning, match=why):
+        assert_same_search(ESLSTWSVM(), grid, *sample("vehicle"), reason=why)
 
 
 @pytest.mark.parametrize(
@@ -339,37 +355,52 @@ def test_other_frames(table):
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "why"),
     [
-        {"estimator": "LSTWSVM"},
-        {"param_grid": None},
-        {"param_grid": {"c1": 1}},
-        {"scoring": "no such score"},
-        {"scoring": ["accuracy", "accuracy"], "refit": False},
-        {"scoring": ["accuracy", "f1"]},
-        {"n_jobs": 1.5},
-        {"refit": None},
-        {"refit": lambda results: -1},
-        {"refit": lambda results: 2},
-        {"refit": lambda results: 0.0},
-        {"cv": 1},
-        {"cv": "five"},
-        {"verbose": -1},
-        {"pre_dispatch": None},
-        {"error_score": "ignore"},
-        {"error_score": None},
-        {"return_train_score": "yes"},
+        ({"estimator": "LSTWSVM"}, "'LSTWSVM'.*estimator"),
+        ({"param_grid": None}, "grid should be a dict or a list"),
+        ({"param_grid": {"c1": 1}}, "'c1' needs to be a list"),
+        ({"param_grid": []}, "No fits were performed"),
+        ({"scoring": "no such score"}, "'scoring' parameter"),
+        ({"scoring": {"accuracy", "f1"}, "refit": False}, "'scoring' parameter"),
+        ({"scoring": [], "refit": False}, "Empty list"),
+        ({"scoring": ["accuracy", "accuracy"], "refit": False}, "Duplicate"),
+        ({"scoring": ["accuracy", "f1"]}, "multi-metric.*refit"),
+        ({"scoring": lambda model, X, y: {"a": 1}}, "multi-metric.*refit"),
+        ({"n_jobs": 1.5}, "'n_jobs' parameter"),
+        ({"refit": None}, "'refit' parameter"),
+        ({"refit": lambda results: -1}, "out of range"),
+        ({"refit": lambda results: 2}, "out of range"),
+        ({"refit": lambda results: 0.0}, "not an integer"),
+        ({"cv": 1}, "n_splits=2 or more"),
+        ({"cv": "five"}, "cv.*five"),
+        ({"verbose": -1}, "'verbose' parameter"),
+        ({"pre_dispatch": None}, "'pre_dispatch' parameter"),
+        ({"error_score": "ignore"}, "'error_score' parameter"),
+        ({"error_score": None}, "'error_score' parameter"),
+        ({"return_train_score": "yes"}, "'return_train_score' parameter"),
     ],
-    ids=lambda options: ", ".join(options),
+    ids=lambda value: ", ".join(value) if isinstance(value, dict) else "",
 )
-def test_bad_options_get_the_errors_of_grid_search(options):
+def test_what_grid_search_refuses_is_refused_by_name(options, why):
     options = {"estimator": LSTWSVM(), "param_grid": {"c1": PAIR}} | options
-    errors = []
-    for search in (TwinSearchCV(**options), GridSearchCV(**options)):
-        with pytest.raises((TypeError, ValueError, IndexError)) as caught:
-            search.fit(*sample("bupa"))
-        errors.append((caught.type, str(caught.value).replace("TwinSearch", "GridSearch")))
-    assert errors[0] == errors[1]
+    errors = TypeError, ValueError, IndexError
+    with pytest.raises(errors):
+        GridSearchCV(**options).fit(*sample("bupa"))
+    with pytest.raises(errors, match=why):
+        TwinSearchCV(**options).fit(*sample("bupa"))
+
+
+def test_a_pickled_search_warns_under_another_scikit_learn(monkeypatch):
+    search = TwinSearchCV(LSTWSVM(), {"c1": PAIR}).fit(*sample("bupa"))
+    with monkeypatch.context() as patch:
+        patch.setattr(sklearn, "__version__", "1.0.2")
+        old_search, old_model = pickle.dumps(search), pickle.dumps(search.best_estimator_)
+    with pytest.warns(InconsistentVersionWarning, match="TwinSearchCV from version 1.0.2"):
+        assert vars(pickle.loads(old_search)).keys() == vars(search).keys()
+    with warnings.catch_warnings(action="error"):
+        pickle.loads(old_model)
+        pickle.loads(pickle.dumps(search))
 
 
 def blas_threads(model, X, y):

@@ -157,3 +157,21 @@ def test_dask_rows_when_the_search_falls_back():
     assert_same_scores(search, GridSearchCV(LSTWSVM(), GRID, cv=2).fit(X[kept], y[kept]))
     with pytest.warns(SearchFallbackWarning), pytest.raises(TypeError, match="to_dask_array"):
         search.fit(*in_dask("frame", X, y)[:2])
+
+
+@pytest.mark.parametrize(
+    "scoring",
+    [None, "roc_auc", make_scorer(f1_score), lambda model, X, y: model.score(X.iloc[:50], y[:50])],
+    ids=["default", "name", "make_scorer", "function"],
+)
+def test_selected_columns_of_parquet_files(scoring, tmp_path):
+    X, y = sample("bupa")
+    table = pd.DataFrame(scale(X), columns=list("abcdef")).assign(y=y)
+    dd.from_pandas(table, npartitions=5).to_parquet(tmp_path)
+    lazy, held = ((t[list("bce")], t["y"]) for t in (dd.read_parquet(tmp_path), table))
+    found, expected = (
+        TwinSearchCV(LSTWSVM(), GRID, cv=2, scoring=scoring).fit(*data) for data in (lazy, held)
+    )
+    assert found.fallback_reason_ is None
+    assert_same_scores(found, expected)
+    assert found.score(*lazy) == pytest.approx(expected.score(*held), abs=1e-12)

@@ -1,19 +1,22 @@
 """The scores that TwinSearchCV computes for all candidates at once, against scikit-learn's own."""
 
+import pickle
 import warnings
 from collections import Counter
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.metrics import fbeta_score, get_scorer, get_scorer_names, make_scorer, roc_auc_score
+from sklearn.metrics import fbeta_score, make_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
 
 from tests.selection.searches import FOLDS, PAIR, assert_same_scores, piped, sample
 from twinlib import LSTWSVM, TSVR, EpsilonTSVR, TwinSearchCV, g_mean_score, g_mean_scorer
-from twinlib.selection.search import answers, scoring
+from twinlib.selection.search import shared_fit
+from twinlib.selection.search.fold import FoldSearch
 from twinlib.selection.search.formulas import FOR_CLASSIFIERS, FOR_REGRESSORS
 
 SCORERS = {name: g_mean_scorer if name == "g_mean" else name for name in FOR_CLASSIFIERS}
@@ -33,13 +36,13 @@ def both(model, grid, X, y, weights=None, **options):
 
 @pytest.fixture
 def scorer_calls(monkeypatch):
-    calls, call = Counter(), scoring.Scoring._call_scorer
+    calls, call = Counter(), FoldSearch._call_scorer
 
     def counted(self, key, *arguments):
         calls[key] += 1
         call(self, key, *arguments)
 
-    monkeypatch.setattr(scoring.Scoring, "_call_scorer", counted)
+    monkeypatch.setattr(FoldSearch, "_call_scorer", counted)
     return calls
 
 
@@ -88,14 +91,19 @@ def test_awkward_test_rows(names, case):
     assert_same_scores(*both(LSTWSVM(), GRID, X, y, weights, scoring=SCORERS, cv=[(train, test)]))
 
 
-def test_no_name_that_reads_only_predictions_lacks_a_formula():
-    X, y = labelled([0, 1, 0, 1])
-    model = LSTWSVM().fit(X, y)
-    of_numbers = ("error", "deviance", "variance", "r2")
-    for name in set(get_scorer_names()) - set(FOR_CLASSIFIERS) - {"top_k_accuracy"}:
-        if not any(word in name for word in of_numbers):
-            with pytest.raises((AttributeError, ValueError), match=r"predict_proba|Samplewise"):
-                get_scorer(name)(model, X, y)
+@pytest.mark.parametrize("names", [[0, 1, 0, 1], [0, 1, 2, 2]], ids=["two", "three"])
+def test_names_without_a_formula(names, scorer_calls):
+    scorers = ["adjusted_rand_score", "v_measure_score", "neg_mean_absolute_error"]
+    ours, theirs = both(LSTWSVM(), GRID, *labelled(names), scoring=scorers, cv=FOLDS)
+    assert_same_scores(ours, theirs)
+    assert scorer_calls == dict.fromkeys(scorers, 9)
+
+
+def test_a_copy_of_the_g_mean_scorer_keeps_its_formula(scorer_calls):
+    search = TwinSearchCV(LSTWSVM(), GRID, scoring=g_mean_scorer)
+    for copy in clone(search), pickle.loads(pickle.dumps(search)):
+        assert copy.fit(*sample("bupa")).best_score_ > 0.5
+    assert not scorer_calls
 
 
 def test_an_undefined_score_warns():
@@ -134,7 +142,7 @@ def test_r2_of_constant_rows_and_of_one_row():
     ids=["predict", "decision_function", "negated"],
 )
 def test_a_made_scorer_needs_no_fitted_candidate(scorer, monkeypatch):
-    monkeypatch.setattr(scoring.Fitted, "whole", None)
+    monkeypatch.setattr(shared_fit.SharedFit, "models", None)
     grid = {f"model__{name}": values for name, values in GRID.items()}
     ours, theirs = both(piped(LSTWSVM()), grid, *labelled(list("abab")), scoring=scorer, cv=FOLDS)
     assert_same_scores(ours, theirs)
@@ -150,7 +158,7 @@ def test_a_metric_is_not_known_by_its_name():
 
 
 def test_candidates_in_several_groups(monkeypatch):
-    monkeypatch.setattr(answers, "_HELD_VALUES", 500)
+    monkeypatch.setattr(shared_fit, "_DECISION_VALUES", 500)
     options = {"scoring": ["f1_macro", "average_precision", "top_k_accuracy"], "cv": FOLDS}
     grid = GRID | {"rule": ["raw", "signed", "distance"]}
     assert_same_scores(*both(LSTWSVM(), grid, *labelled([0, 1, 2, 3]), **options))

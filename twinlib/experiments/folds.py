@@ -15,8 +15,7 @@ from sklearn.model_selection import (
 )
 
 from twinlib.arrays import Array
-from twinlib.selection.search.rows import take_rows
-from twinlib.selection.search.splits import draw_splits, labelled_positions, take_labels
+from twinlib.selection.search.splits import draw_splits, labelled_positions, take_labels, take_rows
 
 Folds = list[tuple[Array, Array]]
 

@@ -33,3 +33,5 @@ def geometric_mean(recalls: Array) -> Array:
 
 
 g_mean_scorer = make_scorer(g_mean_score)
+# The search finds its formula by this name, which survives ``clone`` and pickling.
+g_mean_scorer.twinlib_name = "g_mean"

@@ -1,61 +1,48 @@
-"""Sort a grid's candidates by the work that they can share."""
+"""Group a grid's candidates by the parameters that they have in common."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from twinlib.base import classifier
 from twinlib.base.estimator import TwinEstimator
-from twinlib.base.recipes import recipe_parameters, write_recipes
-from twinlib.engine.problems import Recipe
 
 Parameters = dict[str, Any]
 
 
-@dataclass
-class Batch:
-    """Candidates that one call of the engine fits, with their recipes."""
+class CandidateGroup(NamedTuple):
+    """An estimator that has its candidates' common parameters, and what each has still to set."""
 
-    candidates: list[int] = field(default_factory=list)
-    recipes: list[Recipe] = field(default_factory=list)
+    estimator: Any
+    candidates: dict[int, Parameters]  # by position in the grid
 
-    def halves(self) -> list["Batch"]:
-        """Return the first half of the candidates, and the second."""
-        middle = len(self.candidates) // 2
-        return [
-            Batch(self.candidates[s], self.recipes[s]) for s in (slice(middle), slice(middle, None))
-        ]
+    @property
+    def names(self) -> set[str]:
+        """The parameters that are still to set."""
+        return {name for parameters in self.candidates.values() for name in parameters}
 
-
-@dataclass
-class Family:
-    """Candidates that differ only in their recipes, and so share a training set."""
-
-    model: TwinEstimator
-    batches: list[Batch]
-    settings: dict[int, Parameters]
-    invalid: dict[int, Exception]
-
-
-class Variation(NamedTuple):
-    """An estimator, and the parameters that each of its candidates has still to set."""
-
-    estimator: BaseEstimator
-    candidates: list[tuple[int, Parameters]]
+    def group_by(self, names: set[str]) -> list["CandidateGroup"]:
+        """Return a group for each setting of these parameters."""
+        groups: dict[tuple[Any, ...], CandidateGroup] = {}
+        for i, parameters in self.candidates.items():
+            rest = dict(parameters)
+            common = {name: rest.pop(name) for name in parameters if name in names}
+            # A grid repeats the very same objects, so identity serves for values of any type.
+            key = (*common, *map(id, common.values()))
+            if key not in groups:
+                groups[key] = CandidateGroup(configured(self.estimator, common), {})
+            groups[key].candidates[i] = rest
+        return list(groups.values())
 
 
-@dataclass
-class Preparation:
-    """Candidates whose earlier pipeline steps are the same."""
-
-    estimator: BaseEstimator
-    families: list[Family]
+def configured(estimator: Any, parameters: Parameters) -> Any:
+    """Return an unfitted copy with these parameters, which may be estimators themselves."""
+    return clone(estimator).set_params(**clone(parameters, safe=False))
 
 
-def final_step(estimator: BaseEstimator) -> tuple[str, Any]:
+def final_step(estimator: Any) -> tuple[str, Any]:
     """Return the prefix of the last step's parameters, and that step.
 
     A subclass of ``Pipeline`` may fit in its own way, by resampling say, so it counts as one step.
@@ -66,17 +53,13 @@ def final_step(estimator: BaseEstimator) -> tuple[str, Any]:
     return "", estimator
 
 
-def variations(estimator: BaseEstimator, candidates: list[Parameters]) -> list[Variation]:
-    """Set the parameters that can change the earlier steps, the model or the scored rows."""
-    prefix, model = final_step(estimator)
-    names = {name for candidate in candidates for name in candidate}
-    outer = {n for n in names if not n.startswith(prefix) or n.endswith("unlabelled_label")}
-    if "steps" in names or not (prefix or isinstance(model, TwinEstimator)):
-        outer = names
-    return [
-        Variation(clone(estimator).set_params(**clone(shared, safe=False)), group)
-        for shared, group in _split(enumerate(candidates), outer)
-    ]
+def group_by_steps(estimator: Any, candidates: list[Parameters]) -> list[CandidateGroup]:
+    """Group by the parameters that change the earlier steps, the model or the scored rows."""
+    grid = CandidateGroup(estimator, dict(enumerate(candidates)))
+    (prefix, model), names = final_step(estimator), grid.names
+    if "steps" not in names and (prefix or isinstance(model, TwinEstimator)):
+        names = {n for n in names if not n.startswith(prefix) or n.endswith("unlabelled_label")}
+    return grid.group_by(names)
 
 
 def unlabelled_label(estimators: Iterable[Any], y: Any, fitted: bool = False) -> Any:
@@ -93,56 +76,3 @@ def unlabelled_label(estimators: Iterable[Any], y: Any, fitted: bool = False) ->
             "on the same rows. Give it one value, or use twinlib.experiments.compare."
         )
     return labels.popitem()[1] if labels else None
-
-
-def plan(variation: Variation) -> Preparation:
-    """Group the candidates of an estimator that ends in a twin model."""
-    prefix, model = final_step(variation.estimator)
-    own = variation.candidates
-    if prefix:
-        own = [(i, {k[len(prefix) :]: v for k, v in rest.items()}) for i, rest in own]
-    return Preparation(variation.estimator, _families(model, own))
-
-
-def _families(model: TwinEstimator, candidates: list[tuple[int, Parameters]]) -> list[Family]:
-    names = {name for _, candidate in candidates for name in candidate}
-    nested = {name.partition("__")[0] for name in names if "__" in name}
-    cheap = recipe_parameters(model).intersection(model.get_params(deep=False))
-    families = []
-    for shared, group in _split(candidates, (names - cheap) | nested):
-        member = clone(model).set_params(**clone(shared, safe=False))
-        recipes, invalid = dict[int, Recipe](), dict[int, Exception]()
-        try:
-            recipes.update(
-                zip(dict(group), write_recipes(member, [s for _, s in group]), strict=True)
-            )
-        except Exception:
-            for i, settings in group:
-                try:
-                    (recipes[i],) = write_recipes(member, [settings])
-                except Exception as error:
-                    invalid[i] = error
-        batches: dict[tuple[str, float], Batch] = {}
-        for i, recipe in recipes.items():
-            key = recipe.scheme, recipe.epsilon
-            batch = batches.get(key) or batches.setdefault(key, Batch())
-            batch.candidates.append(i)
-            batch.recipes.append(recipe)
-        families.append(Family(member, list(batches.values()), dict(group), invalid))
-    return families
-
-
-def _split(
-    candidates: Iterable[tuple[int, Mapping[str, Any]]], shared_names: set[str]
-) -> list[tuple[Parameters, list[tuple[int, Parameters]]]]:
-    """Group candidates by their shared parameters, and give each the remaining ones.
-
-    A grid repeats the very same objects, so identity serves for values of any type.
-    """
-    groups: dict[tuple[Any, ...], tuple[Parameters, list[tuple[int, Parameters]]]] = {}
-    for i, candidate in candidates:
-        rest = dict(candidate)
-        shared = {name: rest.pop(name) for name in candidate if name in shared_names}
-        key = (*shared, *map(id, shared.values()))
-        groups.setdefault(key, (shared, []))[1].append((i, rest))
-    return list(groups.values())

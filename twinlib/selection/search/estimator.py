@@ -1,84 +1,97 @@
 """A grid search that shares the work between a twin model's candidates."""
 
-import copy
 import time
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from functools import partial
-from numbers import Integral
-from typing import Any, NoReturn, Self
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from numbers import Integral, Real
+from typing import Any, Self
 
 import numpy as np
+import sklearn
 from joblib import effective_n_jobs
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from twinlib.arrays import Array
 from twinlib.base.estimator import all_or_nothing
+from twinlib.base.parameters import NONE, WHOLE, Allowed, one_of
 from twinlib.base.stored import Stored
 from twinlib.engine.data.distributed import in_memory
 from twinlib.engine.data.labels import as_response, as_weights, distinct_labels, labels_with_a_class
 from twinlib.engine.threads import one_blas_thread
+from twinlib.selection.search import splits
 from twinlib.selection.search.candidates import (
+    CandidateGroup,
     Parameters,
-    Preparation,
-    plan,
+    configured,
+    group_by_steps,
     unlabelled_label,
-    variations,
 )
-from twinlib.selection.search.fallback import SearchFallbackWarning, reason_to_fall_back
-from twinlib.selection.search.fold import Fold
-from twinlib.selection.search.metrics import Metric, read_metrics
-from twinlib.selection.search.results import Outcome, report_failures, tabulate
-from twinlib.selection.search.rows import (
-    countable,
-    is_dask_frame,
-    row_taker,
-    take_params,
-    take_rows,
-    with_eager_answers,
-)
-from twinlib.selection.search.scoring import Part
-from twinlib.selection.search.splits import (
+from twinlib.selection.search.fallback import (
     OnLabelledRows,
-    Split,
-    draw_splits,
-    labelled_part,
-    labelled_positions,
-    take_labels,
+    SearchFallbackWarning,
+    reason_to_fall_back,
 )
+from twinlib.selection.search.fold import Fold, FoldSearch, make_folds
+from twinlib.selection.search.results import FoldResults, first_refusal, report_failures, tabulate
+from twinlib.selection.search.scoring import Metric, precomputed_lazily, read_metrics
+from twinlib.selection.search.shared_fit import RecipeGrid, recipe_grids
+
+
+def _of_type(kind: Any, words: str) -> Allowed:
+    return Allowed(lambda value: isinstance(value, kind), words)
+
+
+# ``ParameterGrid`` and ``check_cv`` check the other parameters.
+_BOOLEAN = _of_type(bool | np.bool_, "True or False")
+_ALLOWED = {
+    "scoring": _of_type(str | list | tuple | dict | Callable, "a scorer, list or dict") | NONE,
+    "n_jobs": _of_type(Integral, "an integer") | NONE,
+    "refit": _of_type(str | Callable, "a score's name, a callable") | _BOOLEAN,
+    "verbose": WHOLE | _BOOLEAN,
+    "pre_dispatch": _of_type(Integral | str, "an integer or a string"),
+    "error_score": one_of("raise") | _of_type(Real, "a number"),
+    "return_train_score": _BOOLEAN,
+}
 
 
 class TwinSearchCV(Stored, GridSearchCV):
     """``GridSearchCV`` for twin models: the same folds, scores and results, much sooner.
 
-    On each fold, earlier pipeline steps are fitted once, features and moments are formed once
+    It shares work for a twin model, alone or at the end of a plain ``Pipeline``, on rows in memory
+    or in Dask. On each fold, earlier steps are fitted once, features and moments are formed once
     per kernel setting, and each distinct plane is solved once. :ref:`ch-choosing-parameters`
     derives the shortcuts. These are then scored for all candidates at once:
 
-    - every scorer name that comes from a confusion matrix, and ``twinlib.g_mean_scorer``;
-    - ``"roc_auc"`` and ``"average_precision"``;
-    - ``"r2"``, and the mean squared, root mean squared and mean absolute errors.
+    - by name, accuracy and balanced accuracy, precision, recall, F1, Jaccard's index, Matthews'
+      correlation and the likelihood ratios;
+    - ``"roc_auc"``, ``"average_precision"`` and ``twinlib.g_mean_scorer``;
+    - ``"r2"``, and by name the mean squared, root mean squared and mean absolute errors.
 
     Any other name, or scorer from ``make_scorer``, costs one call of its metric per candidate. A
     function of ``(estimator, X, y)`` gets each fitted candidate, which it must not change, and
     the scored rows in memory.
 
+    Everything else is fitted by ``fit``, one candidate at a time, with a
+    :class:`SearchFallbackWarning`:
+
+    - the whole grid, for other estimators, a subclass of ``Pipeline``, callbacks, metadata
+      routing, or a model that overrides any inherited method other than ``plane`` and its tags;
+    - a batch of candidates whose shared fit raises a ``ValueError``, an ``ArithmeticError`` or a
+      ``MemoryError``, as when one of them is singular. Any other exception there is taken for a
+      bug, and stops the search whatever ``error_score`` is.
+
     Scores equal those of ``GridSearchCV``, unless a row lies within rounding (or a hinge
     solver's ``tol``) of a boundary, or of another row that it is ranked against. The times in
-    ``cv_results_`` are each candidate's share of the common work. Where the planes have millions
-    of coefficients in all, candidates run in smaller batches, which bounds the memory but shares
-    less work. Rows whose label is the model's ``unlabelled_label`` are in every training fold,
-    and in no score.
-
-    The search falls back on ``GridSearchCV``, with a :class:`SearchFallbackWarning`, for other
-    estimators, a subclass of ``Pipeline``, callbacks, metadata routing, and a model that
-    overrides any inherited method other than ``plane`` and its tags.
+    ``cv_results_`` divide common work equally between its candidates. Where the planes have
+    millions of coefficients in all, candidates run in smaller batches, which bounds the memory but
+    shares less work. Rows whose label is the model's ``unlabelled_label`` are in every training
+    fold, and in no score. A pickled search warns if it is opened under another scikit-learn.
 
     Parameters
     ----------
@@ -114,7 +127,7 @@ class TwinSearchCV(Stored, GridSearchCV):
     best_score_ : float
         Its mean score over the folds.
     fallback_reason_ : str or None
-        Why no work could be shared, or None if it was.
+        Why candidates were fitted one at a time, or None if they shared their work.
 
     Examples
     --------
@@ -145,50 +158,52 @@ class TwinSearchCV(Stored, GridSearchCV):
         -------
         self
         """
+        for name, allowed in _ALLOWED.items():
+            allowed.check(name, getattr(self, name), self)
+        candidates = list(ParameterGrid(self.param_grid))
+        if not candidates:
+            raise ValueError("No fits were performed: param_grid has no candidates.")
+        groups = group_by_steps(self.estimator, candidates)
+        estimators = [group.estimator for group in groups]
+        X, y = splits.countable(X), in_memory(y)
+        params = {name: in_memory(value) for name, value in params.items()}
+        label = unlabelled_label(estimators, y)
         with all_or_nothing(self):
-            if not (reason := reason_to_fall_back(self, [])):
-                # GridSearchCV checks the constructor's values before it reads any rows.
-                with suppress(_Read):
-                    super().fit(_Unreadable())
-            candidates = list(ParameterGrid(self.param_grid))
-            varied = variations(self.estimator, candidates)
-            estimators = [variation.estimator for variation in varied]
-            X, y = countable(X), in_memory(y)
-            label = unlabelled_label(estimators, y)
-            params = {name: in_memory(value) for name, value in params.items()}
-            if reason := reason or reason_to_fall_back(self, estimators):
-                message = f"TwinSearchCV fits every candidate from scratch, because {reason}."
-                warnings.warn(message, SearchFallbackWarning, stacklevel=2)
-                self._fit_each(X, y, params, label)
-            else:
-                self._fit_together(X, y, params, label, candidates, list(map(plan, varied)))
+            if reason := reason_to_fall_back(self, estimators):
+                _warn_of_fallback("every candidate", reason)
+                self._fit_by_grid_search(X, y, params, label)
+            elif reason := self._fit_shared(X, y, params, label, candidates, groups):
+                _warn_of_fallback("some candidates", reason)
             self.fallback_reason_ = reason
         return self
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
         """Return the best estimator's score, by ``scoring``, on the rows that have a label."""
-        label = unlabelled_label([getattr(self, "best_estimator_", None)], y, fitted=True)
-        X, y, params = labelled_part(countable(X), y, params, label)
-        search = self
-        if is_dask_frame(X) and hasattr(self, "best_estimator_"):
-            search = copy.copy(self)
-            search.best_estimator_ = with_eager_answers(self.best_estimator_)
-        return GridSearchCV.score(search, X, y, **params)
+        best = getattr(self, "best_estimator_", None)
+        label = unlabelled_label([best], y, fitted=True)
+        X, y, params = splits.labelled_part(splits.countable(X), y, params, label)
+        if best is not None and splits.is_dask_frame(X):  # no metric can count its predictions
+            key = self.refit if isinstance(self.scorer_, dict) else "score"
+            metric = read_metrics(best, self.scoring)[key]
+            if not metric.needs_estimator(best):
+                return metric.scorer(precomputed_lazily(best, X), X, y, **params)
+            X = X.compute()
+        return super().score(X, y, **params)
 
-    def _fit_each(self, X: Any, y: Any, params: Parameters, label: Any) -> None:
-        """Run the ordinary search, on folds and scorers that allow for unlabelled rows."""
-        if is_dask_frame(X):
+    def _fit_by_grid_search(self, X: Any, y: Any, params: Parameters, label: Any) -> None:
+        """Run ``GridSearchCV``, on folds and scorers that allow for unlabelled rows."""
+        if splits.is_dask_frame(X):
             raise TypeError(
                 "The ordinary search cannot split a Dask frame. Pass X.to_dask_array(), or "
                 "X.compute()."
             )
-        if (labelled := labelled_positions(y, label)) is None:
+        if (labelled := splits.labelled_positions(y, label)) is None:
             super().fit(X, y, **params)
             return
         X, y, groups = indexable(X, y, params.pop("groups", None))
         scorers = self._scorers(read_metrics(self.estimator, self.scoring))
-        given = {"cv": self.cv, "scoring": self.scoring}
-        self.cv: Any = draw_splits(self.cv, X, y, groups, labelled, is_classifier(self.estimator))
+        given, stratify = {"cv": self.cv, "scoring": self.scoring}, is_classifier(self.estimator)
+        self.cv: Any = splits.draw_splits(self.cv, X, y, groups, labelled, stratify)
         self.scoring: Any = (
             {key: OnLabelledRows(scorer, label) for key, scorer in scorers.items()}
             if isinstance(scorers, dict)
@@ -197,89 +212,84 @@ class TwinSearchCV(Stored, GridSearchCV):
         super().fit(X, y, **params)
         self.__dict__.update(given, scorer_=scorers)
 
-    def _fit_together(
+    def _fit_shared(
         self,
         X: Any,
         y: Any,
         params: Parameters,
         label: Any,
         candidates: list[Parameters],
-        preparations: list[Preparation],
-    ) -> None:
+        groups: list[CandidateGroup],
+    ) -> str | None:
+        """Search with shared work. If some candidates had to be fitted alone, return why."""
+        metrics = read_metrics(self.estimator, self.scoring)
+        self.scorer_ = self._scorers(metrics)
+        if isinstance(self.scorer_, dict):
+            self._check_refit(list(metrics))
         # A splitter's words for a bad y are less clear than the model's.
         if stratify := is_classifier(self.estimator):
             distinct_labels(labels_with_a_class(y, label)[0])
         else:
             as_response(*indexable(y))
-        X, y, groups = indexable(X, y, params.pop("groups", None))
+        X, y, row_groups = indexable(X, y, params.pop("groups", None))
         for name in (name for name in params if name.endswith("sample_weight")):
             params[name] = as_weights(params[name], len(y))
-        metrics = read_metrics(self.estimator, self.scoring)
         for metric in metrics.values():
             if params.get("sample_weight") is not None and not metric.takes_weights:
                 message = f"The scoring {metric.scorer} does not support sample_weight."
                 warnings.warn(message, stacklevel=3)
-        labelled = labelled_positions(y, label)
-        splits = draw_splits(self.cv, X, y, groups, labelled, stratify)
 
-        fold = partial(self._fold, row_taker(X), y, params, labelled, metrics)
-        jobs = [(i, split, shared) for i, split in enumerate(splits) for shared in preparations]
-        is_parallel = effective_n_jobs(self.n_jobs) > 1 and len(jobs) > 1
-        limit = one_blas_thread if is_parallel else nullcontext
-        with limit():  # for workers that are threads; a process must set its own
-            outcomes = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch)(
-                delayed(_run)(fold(i, split), shared, limit)
-                for i, split, shared in (tqdm(jobs, unit="fold") if self.verbose else jobs)
-            )
+        labelled = splits.labelled_positions(y, label)
+        drawn = splits.draw_splits(self.cv, X, y, row_groups, labelled, stratify)
+        self.n_splits_ = len(drawn)
+        subsets = ["test", "train"] if self.return_train_score else ["test"]
+        folds = make_folds(X, y, params, drawn, labelled, subsets)
+        results = self._run_folds(folds, groups, metrics)
 
-        report_failures(outcomes, len(candidates) * len(splits), self.error_score)
-        # A lone scorer may return a dict, and so name its own columns.
-        found = (key for outcome in outcomes for _, key in outcome.scores)
-        keys = list(dict.fromkeys(found if callable(self.scoring) else ()) or metrics)
-        parts = ["test", "train"] if self.return_train_score else ["test"]
-        self.n_splits_, self.scorer_ = len(splits), self._scorers(metrics)
+        report_failures(results, len(candidates) * len(drawn), self.error_score)
+        keys = list(metrics)
+        if callable(self.scoring):  # it may return a dict, and so name its own columns
+            keys = list({key: None for fold in results for _, key in fold.scores}) or keys
         self.cv_results_ = tabulate(
-            candidates, outcomes, len(splits), keys, parts, self.error_score
+            candidates, results, len(drawn), keys, subsets, self.error_score
         )
-        self._finish(X, y, params, keys)
+        self.multimetric_ = isinstance(self.scorer_, dict) or keys != ["score"]
+        if self.refit or not self.multimetric_:
+            self._choose_best(keys)
+        if self.refit:
+            self._refit_best(X, y, params)
+        return first_refusal(results)
 
     def _scorers(self, metrics: dict[str, Metric]) -> Any:
         """Return the scorer, or a dict of them if several were asked for."""
         scorers = {key: metric.scorer for key, metric in metrics.items()}
         return scorers if isinstance(self.scoring, list | tuple | dict) else scorers["score"]
 
-    def _fold(
-        self,
-        take: Callable[[Array], Any],
-        y: Any,
-        params: Parameters,
-        labelled: Array | None,
-        metrics: dict[str, Metric],
-        number: int,
-        split: Split,
-    ) -> Fold:
-        def scored(name: str, index: Array) -> Part:
-            if labelled is not None:
-                index = index[np.isin(index, labelled)]
-            weights = params.get("sample_weight")
-            weights = None if weights is None else weights[index]
-            labels = take_rows(y, index) if labelled is None else take_labels(y, index)
-            return Part(name, partial(take, index), labels, weights)
+    def _run_folds(
+        self, folds: Iterator[Fold], groups: list[CandidateGroup], metrics: dict[str, Metric]
+    ) -> list[FoldResults]:
+        grids = [recipe_grids(group) for group in groups]
+        n_tasks = self.n_splits_ * len(groups)
+        is_parallel = effective_n_jobs(self.n_jobs) > 1 and n_tasks > 1
+        limit = one_blas_thread if is_parallel else nullcontext
+        tasks = (
+            delayed(_run)(FoldSearch(fold, group, metrics, self.error_score), its_grids, limit)
+            for fold in folds
+            for group, its_grids in zip(groups, grids, strict=True)
+        )
+        with limit():  # for workers that are threads; a process must set its own
+            parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch)
+            return parallel(tqdm(tasks, total=n_tasks, unit="fold") if self.verbose else tasks)
 
-        train, test = split
-        parts = [scored("test", test)]
-        if self.return_train_score:
-            parts.append(scored("train", train))
-        training = Part("train", partial(take, train), take_rows(y, train), None)
-        outcome = Outcome(number, raises=self.error_score == "raise")
-        return Fold(training, parts, take_params(params, train, len(y)), metrics, outcome)
+    def _check_refit(self, keys: list[str]) -> None:
+        if self.refit and not callable(self.refit) and self.refit not in keys:
+            raise ValueError(
+                f"For multi-metric scoring, the parameter refit must be one of {keys}, a "
+                f"callable or False. Got {self.refit!r} instead."
+            )
 
-    def _finish(self, X: Any, y: Any, params: Parameters, keys: list[str]) -> None:
-        """Set the attributes that ``GridSearchCV`` documents, and that its other methods read."""
+    def _choose_best(self, keys: list[str]) -> None:
         results = self.cv_results_
-        self.multimetric_ = isinstance(self.scorer_, dict) or keys != ["score"]
-        if self.multimetric_ and not self.refit:
-            return
         if callable(self.refit):
             self.best_index_ = self.refit(results)
             if not isinstance(self.best_index_, Integral):
@@ -287,38 +297,44 @@ class TwinSearchCV(Stored, GridSearchCV):
             if not 0 <= int(self.best_index_) < len(results["params"]):
                 raise IndexError("best_index_ index out of range")
         else:
+            if self.multimetric_:
+                self._check_refit(keys)
             key = self.refit if self.multimetric_ else "score"
-            if key not in keys:
-                raise ValueError(
-                    f"For multi-metric scoring, the parameter refit must be one of {keys}, a "
-                    f"callable or False. Got {self.refit!r} instead."
-                )
             self.best_index_ = results[f"rank_test_{key}"].argmin()
             self.best_score_ = results[f"mean_test_{key}"][self.best_index_]
         self.best_params_ = results["params"][self.best_index_]
-        if self.refit:
-            best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-            if isinstance(best, Pipeline) and hasattr(X, "copy"):
-                X = X.copy()  # a step may work in place
-            started = time.perf_counter()
-            self.best_estimator_ = best.fit(X, y, **params)
-            self.refit_time_ = time.perf_counter() - started
-            self.__dict__.pop("feature_names_in_", None)
-            if hasattr(best, "feature_names_in_"):
-                self.feature_names_in_ = best.feature_names_in_
+
+    def _refit_best(self, X: Any, y: Any, params: Parameters) -> None:
+        best = configured(self.estimator, self.best_params_)
+        if isinstance(best, Pipeline) and hasattr(X, "copy"):
+            X = X.copy()  # a step may work in place
+        started = time.perf_counter()
+        self.best_estimator_ = best.fit(X, y, **params)
+        self.refit_time_ = time.perf_counter() - started
+        self.__dict__.pop("feature_names_in_", None)
+        if hasattr(best, "feature_names_in_"):
+            self.feature_names_in_ = best.feature_names_in_
+
+    # A search holds scikit-learn's own objects, but scikit-learn stamps only its own classes.
+
+    def _to_plain(self, state: dict[str, Any]) -> None:
+        state["_sklearn_version"] = sklearn.__version__
+
+    def _from_plain(self, state: dict[str, Any]) -> None:
+        if (version := state.pop("_sklearn_version", sklearn.__version__)) != sklearn.__version__:
+            warning = InconsistentVersionWarning(
+                estimator_name=type(self).__name__,
+                current_sklearn_version=sklearn.__version__,
+                original_sklearn_version=version,
+            )
+            warnings.warn(warning, stacklevel=3)
 
 
-def _run(fold: Fold, preparation: Preparation, limit: Callable[[], Any]) -> Outcome:
+def _warn_of_fallback(candidates: str, reason: str) -> None:
+    message = f"TwinSearchCV fits {candidates} from scratch, because {reason}."
+    warnings.warn(message, SearchFallbackWarning, stacklevel=3)
+
+
+def _run(search: FoldSearch, grids: list[RecipeGrid], limit: Callable[[], Any]) -> FoldResults:
     with limit():
-        return fold.run(preparation)
-
-
-class _Read(Exception):
-    """Raised when ``_Unreadable`` rows are read."""
-
-
-class _Unreadable:
-    """Rows that stop a fit as soon as it looks at them."""
-
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise _Read
+        return search.run(grids)

@@ -1,7 +1,8 @@
-"""Tell when sharing the work could change the result, so that ``GridSearchCV`` must do it."""
+"""The search's contract: when sharing the work could change the result, ``GridSearchCV`` runs."""
 
 import inspect
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sklearn import get_config
@@ -11,15 +12,16 @@ from sklearn.utils import get_tags
 
 from twinlib.base.estimator import TwinEstimator
 from twinlib.selection.search.candidates import final_step
+from twinlib.selection.search.splits import labelled_part
 
-# A variant's own description, and what Python, dataclasses and scikit-learn add to any class.
-_HARMLESS = {"plane", "__sklearn_tags__", "__init__", "__repr__"}
-_HARMLESS |= {"__dict__", "__weakref__", "__replace__", "__annotate_func__"}
-_HARMLESS |= {f"set_{method}_request" for method in ("fit", "partial_fit", "score")}
+# Python, dataclasses and scikit-learn give every class special methods and ``set_*_request``, and
+# each release adds more. None of them takes part in a fit, apart from the few in ``_HOOKS``.
+_HARMLESS = re.compile(r"plane|__\w+__|set_\w+_request")
+_HOOKS = {"__getattribute__", "__setattr__", "__sklearn_clone__"}
 
 
 class SearchFallbackWarning(UserWarning):
-    """:class:`TwinSearchCV` could not share its work, and ran as slowly as ``GridSearchCV``."""
+    """:class:`TwinSearchCV` fitted some or all of its candidates one at a time, which is slow."""
 
 
 def reason_to_fall_back(search: GridSearchCV, estimators: Iterable[Any]) -> str | None:
@@ -62,6 +64,22 @@ def _override(kind: type[TwinEstimator]) -> str | None:
                 intercepts = callable(value) or hasattr(value, "__get__")
             else:  # a setter may catch a fitted attribute
                 intercepts = inspect.isdatadescriptor(value) and bool(getattr(value, "fset", True))
-            if intercepts and name not in _HARMLESS:
+            if intercepts and (name in _HOOKS or not _HARMLESS.fullmatch(name)):
                 return f"{base.__name__} overrides {name}"
     return None
+
+
+class OnLabelledRows:
+    """A scorer that skips unlabelled rows, and in all else passes for the one that it wraps."""
+
+    def __init__(self, scorer: Callable[..., Any], unlabelled_label: Any) -> None:
+        self.__wrapped__, self.unlabelled_label = scorer, unlabelled_label
+
+    def __call__(self, estimator: Any, X: Any, y: Any, **params: Any) -> Any:
+        X, y, params = labelled_part(X, y, params, self.unlabelled_label)
+        return self.__wrapped__(estimator, X, y, **params)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # unpickling asks for these before there is a scorer
+            raise AttributeError(name)
+        return getattr(self.__wrapped__, name)

@@ -1,103 +1,188 @@
-"""Fit and score every candidate on one fold."""
+"""Fit and score candidates on one fold: together where that works, and otherwise one at a time."""
 
 import copy
-import time
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from numbers import Number
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from twinlib.base.estimator import TwinEstimator
-from twinlib.engine.fit import count_planes, fit
-from twinlib.engine.training import TrainingSet
-from twinlib.selection.search.candidates import Batch, Family, Preparation, final_step
-from twinlib.selection.search.metrics import Metric
-from twinlib.selection.search.results import Outcome
-from twinlib.selection.search.scoring import Fitted, Part, Scoring
-
-# Coefficients held at once. Solving and scoring take about four times as much.
-_COEFFICIENTS = 2**22
+from twinlib.arrays import Array
+from twinlib.engine.data.distributed import in_memory
+from twinlib.selection.search.candidates import CandidateGroup, configured, final_step
+from twinlib.selection.search.formulas import Predictions
+from twinlib.selection.search.results import FoldResults
+from twinlib.selection.search.scoring import Metric, precomputed
+from twinlib.selection.search.shared_fit import RecipeGrid, Refusal, SharedTraining, as_refusal
+from twinlib.selection.search.splits import Split, row_taker, take_labels, take_params, take_rows
 
 
-@dataclass
-class Fold:
-    """One split of the data, and what to measure on it."""
+class Subset(NamedTuple):
+    """The training or test rows of a fold, with the weights to score them by."""
 
-    train: Part
-    scored: list[Part]
+    name: str
+    X: Callable[[], Any]  # a new copy each time, which a transformer is free to overwrite
+    y: Any
+    weights: Array | None = None
+
+
+class Fold(NamedTuple):
+    """One split of the data."""
+
+    number: int
+    train: Subset
     fit_params: Mapping[str, Any]
-    metrics: Mapping[str, Metric]
-    outcome: Outcome
+    scored: list[Subset]
 
-    def run(self, preparation: Preparation) -> Outcome:
-        """Fit the earlier steps once, and then each family of candidates."""
-        everyone = [i for family in preparation.families for i in family.settings]
-        self.estimator, started = clone(preparation.estimator), time.perf_counter()
+
+def make_folds(
+    X: Any, y: Any, params: Any, splits: list[Split], labelled: Array | None, subsets: list[str]
+) -> Iterator[Fold]:
+    """Yield each split's rows and fit parameters. Only labelled rows are in the scored subsets."""
+    take, weights = row_taker(X), params.get("sample_weight")
+
+    def scored(name: str, rows: Array) -> Subset:
+        if labelled is not None:
+            rows = rows[np.isin(rows, labelled)]
+        labels = take_rows(y, rows) if labelled is None else take_labels(y, rows)
+        return Subset(name, partial(take, rows), labels, None if weights is None else weights[rows])
+
+    for number, (train, test) in enumerate(splits):
+        yield Fold(
+            number,
+            Subset("train", partial(take, train), take_rows(y, train)),
+            take_params(params, train, len(y)),
+            [scored(name, test if name == "test" else train) for name in subsets],
+        )
+
+
+class FoldSearch:
+    """Scores, on one fold, a group of candidates whose earlier pipeline steps are the same."""
+
+    def __init__(
+        self, fold: Fold, group: CandidateGroup, metrics: Mapping[str, Metric], error_score: Any
+    ) -> None:
+        self.fold, self.group, self.metrics = fold, group, metrics
+        self.results = FoldResults(fold.number, error_score)
+        self.estimator = clone(group.estimator)
+        model = final_step(self.estimator)[1]
+        self.by_estimator = [key for key in metrics if metrics[key].needs_estimator(model)]
+        self.by_predictions = [key for key in metrics if key not in self.by_estimator]
+        self.transformed: list[tuple[Subset, Any]] = []  # the scored rows, after the earlier steps
+
+    def run(self, grids: list[RecipeGrid]) -> FoldResults:
+        """Score the group's candidates, which ``grids`` divides by training set."""
+        everyone = list(self.group.candidates)
+        with self._noting_refusal(everyone):
+            with self.results.timing("fit_time", everyone):
+                X, weights = self._fit_earlier_steps()
+            for grid in grids:
+                for candidate, error in grid.invalid.items():
+                    self.results.fail_to_fit(candidate, error)
+                if grid.recipes:
+                    with self._noting_refusal(grid.recipes):
+                        self._run_grid(grid, X, weights)
+        for candidate in self.results.refusals:
+            self._run_alone(candidate)
+        return self.results
+
+    @contextmanager
+    def _noting_refusal(self, candidates: Iterable[int]) -> Iterator[None]:
         try:
-            X, weights = self._prepare()
-        except Exception as error:
-            self.outcome.fail(everyone, error)
-            return self.outcome
-        self.outcome.charge("fit_time", everyone, started)
-        for family in preparation.families:
-            for i, reason in family.invalid.items():
-                self.outcome.fail([i], reason)
-            members = [i for batch in family.batches for i in batch.candidates]
-            if not members:
-                continue
-            model, started = copy.deepcopy(family.model), time.perf_counter()
-            try:
-                training = model._training_set(X, self.train.y, weights)
-            except Exception as error:
-                self.outcome.fail(members, error)
-                continue
-            self.outcome.charge("fit_time", members, started)
-            for batch in family.batches:
-                self._run_halving(family, model, training, batch)
-        return self.outcome
+            yield
+        except Refusal as refusal:
+            self.results.refusals |= dict.fromkeys(candidates, str(refusal))
 
-    def _prepare(self) -> tuple[Any, Any]:
-        """Return the last step's training rows and weights, and transform the scored parts."""
-        estimator, params = self.estimator, dict(self.fit_params)
+    def _fit_earlier_steps(self) -> tuple[Any, Any]:
+        """Return the last step's training rows and weights, and transform the scored rows."""
+        estimator, train, params = self.estimator, self.fold.train, dict(self.fold.fit_params)
         weights = params.pop(f"{final_step(estimator)[0]}sample_weight", None)
-        X, earlier = self.train.rows(), None
+        X, earlier = train.X(), None
         if isinstance(estimator, Pipeline) and len(estimator) > 1:
             earlier = estimator[:-1]
-            X = earlier.fit_transform(X, self.train.y, **params)
+            with as_refusal(Exception):  # the caller's own steps may raise anything
+                X = earlier.fit_transform(X, train.y, **params)
             estimator.steps[:-1] = earlier.steps
         elif params:
-            raise TypeError(f"fit() got unexpected keyword arguments {sorted(params)}.")
-        for i, part in enumerate(self.scored):
-            with suppress(Exception):
-                inputs = part.rows() if earlier is None else earlier.transform(part.rows())
-                self.scored[i] = part._replace(inputs=inputs)
+            raise Refusal(f"TypeError: unexpected arguments {sorted(params)}")
+        for subset in self.fold.scored if self.by_predictions else []:
+            rows = subset.X()
+            if earlier is not None:
+                with as_refusal(Exception):
+                    rows = earlier.transform(rows)
+            self.transformed.append((subset, rows))
         return X, weights
 
-    def _run_halving(
-        self, family: Family, model: TwinEstimator, training: TrainingSet, batch: Batch
+    def _run_grid(self, grid: RecipeGrid, X: Any, weights: Any) -> None:
+        with self.results.timing("fit_time", list(grid.recipes)):
+            shared = SharedTraining(grid, X, self.fold.train.y, weights)
+        for batch in shared.batches():
+            with self._noting_refusal(batch):
+                self._run_batch(shared, batch)
+
+    def _run_batch(self, shared: SharedTraining, batch: list[int]) -> None:
+        with self.results.timing("fit_time", batch):
+            fitted = shared.fit(batch)
+        with self.results.timing("score_time", batch):
+            for subset, X in self.transformed:
+                for predictions in fitted.predictions(X, subset.y, subset.weights):
+                    self._score_predictions(predictions, subset, X)
+            if self.by_estimator:
+                for candidate, model in fitted.models():
+                    self._score_estimator(candidate, self._ending_in(model), self.by_estimator)
+
+    def _run_alone(self, candidate: int) -> None:
+        """Fit and score one candidate by public methods alone, as ``GridSearchCV`` does."""
+        estimator = configured(self.group.estimator, self.group.candidates[candidate])
+        X, y = self.fold.train.X(), self.fold.train.y
+        with self.results.timing("fit_time", [candidate]):
+            try:
+                estimator.fit(X, y, **self.fold.fit_params)
+            except Exception as error:
+                self.results.fail_to_fit(candidate, error)
+                return
+        with self.results.timing("score_time", [candidate]):
+            self._score_estimator(candidate, estimator, self.metrics)
+
+    def _ending_in(self, model: Any) -> Any:
+        """Put the fitted earlier steps, if there are any, before this model."""
+        if not isinstance(self.estimator, Pipeline):
+            return model
+        pipeline = copy.copy(self.estimator)
+        pipeline.steps = [*pipeline.steps[:-1], (pipeline.steps[-1][0], model)]
+        return pipeline
+
+    def _score_predictions(self, predictions: Predictions, subset: Subset, X: Any) -> None:
+        for key in self.by_predictions:
+            if (scores := self.metrics[key].by_formula(predictions)) is not None:
+                self.results.scores[subset.name, key].append((predictions.candidates, scores))
+            else:
+                for i, candidate in enumerate(predictions.candidates):
+                    self._call_scorer(key, candidate, precomputed(predictions, i), subset, X)
+
+    def _score_estimator(self, candidate: int, estimator: Any, keys: Iterable[str]) -> None:
+        for key in keys:
+            for subset in self.fold.scored:
+                self._call_scorer(key, candidate, estimator, subset, in_memory(subset.X()))
+
+    def _call_scorer(
+        self, key: str, candidate: int, estimator: Any, subset: Subset, X: Any
     ) -> None:
-        """Halve the candidates until their planes fit the budget, and failures stand alone."""
-        members, started, fits = batch.candidates, time.perf_counter(), None
+        metric = self.metrics[key]
+        is_weighted = metric.takes_weights and subset.weights is not None
+        params = {"sample_weight": subset.weights} if is_weighted else {}
         try:
-            n_planes = count_planes(training, batch.recipes)
-            if len(members) == 1:
-                fits = model._fit_one(training, batch.recipes[0])
-            elif n_planes * training.features.size <= _COEFFICIENTS:
-                fits = fit(training, batch.recipes)
+            score = metric.scorer(estimator, X, subset.y, **params)
         except Exception as error:
-            if len(members) == 1:
-                self.outcome.fail(members, error)
-        self.outcome.charge("fit_time", members, started)
-        if fits is not None:
-            started, candidates = time.perf_counter(), np.array(members)
-            fitted = Fitted(self.estimator, model, training, fits, candidates, family.settings)
-            for part in self.scored:
-                Scoring(part, self.metrics, self.outcome).run(fitted)
-            self.outcome.charge("score_time", candidates, started)
-        elif len(members) > 1:
-            for half in batch.halves():
-                self._run_halving(family, model, training, half)
+            self.results.fail_to_score(f"{subset.name}_{key}", error)
+            return
+        names_columns = isinstance(score, dict) and list(self.metrics) == ["score"]
+        for column, value in (score if names_columns else {key: score}).items():
+            number = value.item() if hasattr(value, "item") and np.size(value) == 1 else value
+            if not isinstance(number, Number):
+                raise ValueError(f"scoring must return a number, got {value!r} for {column!r}.")
+            self.results.scores[subset.name, column].append((candidate, number))

@@ -1,132 +1,104 @@
-"""Score a batch of fitted candidates on one part of a fold, by the cheapest way that is exact.
+"""Read a search's ``scoring``, and tell what each scorer needs.
 
-A metric with a formula scores them all at once. One from ``make_scorer`` gets each candidate's
-answers from the shared plane values. Any other scorer gets the fitted estimator, and the rows.
+A score with a formula needs the predictions of all candidates at once. A scorer from
+``make_scorer`` needs each candidate's predictions. Any other needs each fitted estimator.
 """
 
-import copy
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Number
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
+from sklearn.metrics import check_scoring
 
 from twinlib.arrays import Array
-from twinlib.base.estimator import TwinEstimator
 from twinlib.engine.data.distributed import in_memory
-from twinlib.engine.planes import Fits
-from twinlib.engine.training import TrainingSet
-from twinlib.selection.search.answers import Answers, Truth, answer
-from twinlib.selection.search.candidates import Parameters
-from twinlib.selection.search.metrics import Metric
-from twinlib.selection.search.results import Outcome
+from twinlib.selection.g_mean import g_mean_scorer
+from twinlib.selection.search.formulas import FOR_CLASSIFIERS, FOR_REGRESSORS, Formula, Predictions
 
 
-class Part(NamedTuple):
-    """The training or test part of a fold, with the weights to score it by."""
+class Metric:
+    """One score of a search: a name, a scorer, or None for the estimator's own ``score``."""
 
-    name: str
-    rows: Callable[[], Any]  # a new copy each time, which a transformer is free to overwrite
-    y: Any
-    weights: Array | None
-    # The rows after the earlier steps. If those failed, each scorer meets and reports the fault.
-    inputs: Any = None
+    def __init__(self, estimator: Any, scoring: Any) -> None:
+        self.scorer = check_scoring(estimator, scoring)
+        self.is_default = scoring is None
+        self.is_from_make_scorer = type(self.scorer) is type(g_mean_scorer)
+        self.name = scoring if isinstance(scoring, str) else getattr(scoring, "twinlib_name", "")
+        function = estimator.score if self.is_default else self.scorer
+        if self.is_from_make_scorer:  # it has no getter for the one function that it holds
+            function = next(filter(callable, vars(self.scorer).values()))
+        self.takes_weights = "sample_weight" in inspect.signature(function).parameters
 
-
-@dataclass
-class Fitted:
-    """A batch of candidates, fitted together."""
-
-    estimator: Any  # with its earlier steps fitted
-    model: TwinEstimator  # the last step, which made the training set
-    training: TrainingSet
-    fits: Fits
-    candidates: Array  # (n_recipes,), positions in the grid
-    settings: Mapping[int, Parameters]
-
-    def whole(self, recipe: int) -> Any:
-        """Return one candidate as ``fit`` would have left it."""
-        model = self.model_with(self.settings[self.candidates[recipe]])
-        model._adopt(self.training, self.fits, recipe)
-        if not isinstance(self.estimator, Pipeline):
-            return model
-        whole = copy.copy(self.estimator)
-        whole.steps = [*whole.steps[:-1], (whole.steps[-1][0], model)]
-        return whole
-
-    def model_with(self, attributes: Mapping[str, Any]) -> TwinEstimator:
-        """Copy the model. ``copy.copy`` would go through the stored format, which is slower."""
-        model = object.__new__(type(self.model))
-        model.__dict__.update(vars(self.model), **attributes)
-        return model
-
-
-@dataclass
-class Scoring:
-    """Writes one part's scores into an outcome."""
-
-    part: Part
-    metrics: Mapping[str, Metric]
-    outcome: Outcome
-
-    def run(self, fitted: Fitted) -> None:
-        """Give every candidate every score."""
-        done = {key: np.zeros(len(fitted.candidates), bool) for key in self.metrics}
-        for answers in self._answers(fitted):
-            for key in self.metrics:
-                done[key][answers.recipes] = self._from_answers(key, fitted, answers)
-        for recipe in np.flatnonzero(~np.all(list(done.values()), axis=0)).tolist():
-            candidate = fitted.candidates[recipe]
-            try:
-                estimator = fitted.whole(recipe)
-            except Exception as error:
-                self.outcome.fail([candidate], error)
-                continue
-            for key in (key for key in self.metrics if not done[key][recipe]):
-                self._call_scorer(key, candidate, estimator, in_memory(self.part.rows()))
-
-    def _answers(self, fitted: Fitted) -> Iterator[Answers]:
-        part = self.part
-        if part.inputs is None or not any(m.name or m.reads_answers for m in self.metrics.values()):
-            return
-        with suppress(Exception):  # the scorers meet the same fault, and report it
-            truth = Truth.of(part.y, part.weights, fitted.training.rows.classes)
-            yield from answer(fitted.model, fitted.fits, part.inputs, truth)
-
-    def _from_answers(self, key: str, fitted: Fitted, answers: Answers) -> bool:
-        """Score these candidates without their estimators, and tell whether that was possible."""
-        metric, candidates = self.metrics[key], fitted.candidates[answers.recipes]
-        if not metric.takes_weights and answers.truth.weights is not None:
-            answers = replace(answers, truth=replace(answers.truth, weights=None))
-        weights, formula = answers.truth.weights, metric.formula(fitted.model)
-        if formula and (weights is None or weights.any()):
-            with suppress(Warning):  # where warnings are errors, the scorer raises its own
-                if (scores := formula(answers)) is not None:
-                    self.outcome.scores[self.part.name, key].append((candidates, scores))
-                    return True
-        adds_answers = any(hasattr(fitted.model, f"predict_{p}") for p in ("proba", "log_proba"))
-        if not metric.reads_answers or adds_answers:
+    def needs_estimator(self, model: Any) -> bool:
+        """Tell whether this model's predictions and decision values may not be enough."""
+        if self._formula(is_regressor(model)):
             return False
-        for i, candidate in enumerate(candidates):
-            stand_in = fitted.model_with({"classes_": answers.truth.classes, **answers.methods(i)})
-            self._call_scorer(key, candidate, stand_in, self.part.inputs)
-        return True
+        return not self.is_from_make_scorer or hasattr(model, "predict_proba")
 
-    def _call_scorer(self, key: str, candidate: int, estimator: Any, X: Any) -> None:
-        part, metric = self.part, self.metrics[key]
-        is_weighted = metric.takes_weights and part.weights is not None
-        params = {"sample_weight": part.weights} if is_weighted else {}
-        try:
-            score = metric.scorer(estimator, X, part.y, **params)
-        except Exception as error:
-            self.outcome.fail_to_score(f"{part.name}_{key}", error)
-            return
-        names_columns = isinstance(score, dict) and list(self.metrics) == ["score"]
-        for column, value in (score if names_columns else {key: score}).items():
-            number = value.item() if hasattr(value, "item") and np.size(value) == 1 else value
-            if not isinstance(number, Number):
-                raise ValueError(f"scoring must return a number, got {value!r} for {column!r}.")
-            self.outcome.scores[part.name, column].append((candidate, number))
+    def by_formula(self, predictions: Predictions) -> Array | None:
+        """Return every candidate's score, or None if the scorer must be called."""
+        truth = predictions.truth
+        formula = self._formula(for_regressor=not len(truth.classes))
+        if formula is None:
+            return None
+        if truth.weights is None:
+            return formula(predictions)
+        if not self.takes_weights:
+            return formula(replace(predictions, truth=truth._replace(weights=None)))
+        return formula(predictions) if truth.weights.any() else None
+
+    def _formula(self, for_regressor: bool) -> Formula | None:
+        table, default = (FOR_REGRESSORS, "r2") if for_regressor else (FOR_CLASSIFIERS, "accuracy")
+        return table.get(default if self.is_default else self.name)
+
+
+def read_metrics(estimator: Any, scoring: Any) -> dict[str, Metric]:
+    """Return the metrics by their keys in ``cv_results_``."""
+    check_scoring(estimator, scoring)  # refuses an empty list, or a repeated name
+    if isinstance(scoring, list | tuple):
+        scoring = {name: name for name in scoring}
+    by_key = scoring if isinstance(scoring, Mapping) else {"score": scoring}
+    return {key: Metric(estimator, one) for key, one in by_key.items()}
+
+
+@dataclass
+class PrecomputedRegressor(RegressorMixin, BaseEstimator):
+    """Hands a scorer predictions that are already made, whatever X is."""
+
+    predictions: Any
+
+    def predict(self, X: Any) -> Array:
+        return in_memory(self.predictions)
+
+
+@dataclass
+class PrecomputedClassifier(ClassifierMixin, BaseEstimator):
+    """Hands a scorer predictions and decision values that are already made, whatever X is."""
+
+    classes_: Array
+    predictions: Any
+    decision: Any
+
+    def predict(self, X: Any) -> Array:
+        return in_memory(self.predictions)
+
+    def decision_function(self, X: Any) -> Array:
+        return in_memory(self.decision)
+
+
+def precomputed(predictions: Predictions, i: int) -> BaseEstimator:
+    """Return what stands in for the i-th of these candidates."""
+    classes, decision = predictions.truth.classes, predictions.decision[..., i, :].T.copy()
+    if not len(classes):
+        return PrecomputedRegressor(decision)
+    return PrecomputedClassifier(classes, classes[predictions.winners[i]], decision)
+
+
+def precomputed_lazily(estimator: Any, X: Any) -> BaseEstimator:
+    """Return what stands in for an estimator on Dask rows, and fetches only its outputs."""
+    if is_regressor(estimator):
+        return PrecomputedRegressor(estimator.predict(X))
+    outputs = estimator.predict(X), estimator.decision_function(X)
+    return PrecomputedClassifier(estimator.classes_, *outputs)

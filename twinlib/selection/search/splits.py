@@ -1,15 +1,20 @@
-"""Draw the folds. Rows without a label train in every fold, and are scored in none."""
+"""Draw the folds, and take their rows from any table that scikit-learn or Dask accepts.
 
-from collections.abc import Callable, Iterable
+Rows without a label train in every fold, and are scored in none.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
+import narwhals.stable.v1 as nw
 import numpy as np
+from scipy import sparse
 from sklearn.model_selection import PredefinedSplit, check_cv
 
 from twinlib.arrays import Array
-from twinlib.engine.data.distributed import in_memory
+from twinlib.engine.data.distributed import in_memory, is_dask, with_known_chunks
 from twinlib.engine.data.labels import as_labels, distinct_labels, encode, labels_with_a_class
-from twinlib.selection.search.rows import is_dask_frame, row_taker, take_params, take_rows
 
 Split = tuple[Array, Array]  # the positions of the training rows, and of the test rows
 
@@ -83,17 +88,52 @@ def labelled_part(X: Any, y: Any, params: Any, unlabelled_label: Any) -> tuple[A
     return row_taker(X)(labelled), take_labels(y, labelled), params
 
 
-class OnLabelledRows:
-    """A scorer that skips unlabelled rows, and in all else passes for the one that it wraps."""
+def take_rows(data: Any, positions: Array) -> Any:
+    """Return a copy of some rows, in the type of ``data``."""
+    if isinstance(data, np.ndarray):
+        return data[positions]
+    if hasattr(data, "iloc"):
+        return data.take(positions)
+    if hasattr(data, "shape") or nw.dependencies.is_pyarrow_chunked_array(data):
+        table = nw.from_native(data, allow_series=True, pass_through=True)
+        return nw.to_native(table[positions], pass_through=True)
+    return [data[position] for position in positions]
 
-    def __init__(self, scorer: Callable[..., Any], unlabelled_label: Any) -> None:
-        self.__wrapped__, self.unlabelled_label = scorer, unlabelled_label
 
-    def __call__(self, estimator: Any, X: Any, y: Any, **params: Any) -> Any:
-        X, y, params = labelled_part(X, y, params, self.unlabelled_label)
-        return self.__wrapped__(estimator, X, y, **params)
+def take_params(params: Mapping[str, Any], positions: Array, n_rows: int) -> dict[str, Any]:
+    """Select from the parameters that have a value per row, and pass the others whole."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):  # unpickling asks for these before there is a scorer
-            raise AttributeError(name)
-        return getattr(self.__wrapped__, name)
+    def taken(value: Any) -> Any:
+        if sparse.issparse(value):
+            return value.tocsr()[positions] if value.shape[0] == n_rows else value
+        is_column = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
+        return take_rows(value, positions) if is_column and len(value) == n_rows else value
+
+    return {name: taken(value) for name, value in params.items()}
+
+
+def is_dask_frame(X: Any) -> bool:
+    """Tell whether X is a Dask data frame, whose rows can be taken only in their own order."""
+    return is_dask(X) and hasattr(X, "columns")
+
+
+def countable(X: Any) -> Any:
+    """Return X, with the lengths of its blocks known if it is a Dask array."""
+    return with_known_chunks(X) if is_dask(X) and not is_dask_frame(X) else X
+
+
+def row_taker(X: Any) -> Callable[[Array], Any]:
+    """Return ``take_rows`` for this table. A Dask frame is counted once, and stays lazy."""
+    if not is_dask_frame(X):
+        return partial(take_rows, X)
+    return partial(_from_partitions, X, np.cumsum([0, *X.map_partitions(len).compute()]))
+
+
+def _from_partitions(frame: Any, starts: Array, positions: Array) -> Any:
+    pieces = np.split(positions, positions.searchsorted(starts[1:-1]))
+
+    def take(partition: Any, partition_info: Any = None) -> Any:
+        number = partition_info["number"]
+        return partition.take(pieces[number] - starts[number])
+
+    return frame.map_partitions(take, meta=frame)
