@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-SUITES = ["peers", "family", "threads", "search", "interfaces", "defaults", "auto"]
+SUITES = ["peers", "family", "threads", "routes", "search", "interfaces", "defaults", "auto"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(

@@ -24,10 +24,9 @@ from twinlib.engine.features.choice import FeatureSettings, choose_features
 from twinlib.engine.features.maps import FeatureMap, KernelColumns
 from twinlib.engine.fit import fit
 from twinlib.engine.planes import Fits, Planes
-from twinlib.engine.problems import Recipe
+from twinlib.engine.problems import Certificate, Recipe
 from twinlib.engine.schemes import Scheme
-from twinlib.engine.solvers.cholesky import SingularError
-from twinlib.engine.solvers.solution import Certificate
+from twinlib.engine.solvers.direct import SingularError
 from twinlib.engine.training import TrainingSet
 from twinlib.objective.plane import Plane
 
@@ -197,10 +196,12 @@ class TwinEstimator(stored.Stored, BaseEstimator, _FromFields):
         if hasattr(self, "_restart_stream"):  # StreamingMixin, wherever it stands among the bases
             self._restart_stream(fits)
         if fits.certificates:
-            direct = Certificate(np.empty(0), gap=0.0, steps=0)  # for a plane of squares alone
+            direct = Certificate(
+                np.empty(0), duality_gap=0.0, steps=0
+            )  # for a plane of squares alone
             certificates = [fits.certificates.get(i, direct) for i in index.tolist()]
             self.multipliers_ = [certificate.multipliers for certificate in certificates]
-            self.duality_gap_ = np.array([certificate.gap for certificate in certificates])
+            self.duality_gap_ = np.array([certificate.duality_gap for certificate in certificates])
             self.n_iter_ = np.array([certificate.steps for certificate in certificates])
 
     # What a classifier and a regressor do differently.

@@ -14,8 +14,10 @@ from twinlib.base.estimator import TwinEstimator, all_or_nothing
 from twinlib.base.recipes import write_recipe
 from twinlib.base.stored import Stream
 from twinlib.engine.data.rows import RowSource
-from twinlib.engine.features.landmarks import lies_outside
-from twinlib.engine.features.maps import FeatureMap
+from twinlib.engine.features.choice import lies_outside
+from twinlib.engine.features.maps import FeatureMap, KernelColumns
+from twinlib.engine.features.moments import Moments, SummedRows
+from twinlib.engine.grams import sum_moments
 from twinlib.engine.planes import Fits
 from twinlib.engine.problems import Recipe
 from twinlib.engine.training import TrainingSet
@@ -78,20 +80,22 @@ class StreamingMixin(_Estimator):  # type: ignore[misc, valid-type]
             is_first = "_planes" not in vars(self)
             rows = self._rows(X, y, sample_weight, self._declared(classes, is_first), is_first)
             stream = None if is_first else self._continued(rows)
-            earlier = stream.moments if stream else None
-            totals = rows.totals if earlier is None else rows.totals + earlier.totals
+            totals = rows.totals + stream.moments.totals if stream else rows.totals
             group_weight = self._group_weight(rows, totals)
             counted = totals * group_weight
             if not (counted[: len(rows.classes)] if is_classifier(self) else counted).any():
                 raise ValueError("The first batch needs a labelled row with a non-zero weight.")
             features = stream.features if stream else self._first_features(rows)
-            training = TrainingSet(
-                rows, group_weight, features, self.center, is_stream=True, earlier=earlier
-            )
-            training = self._in_one_norm(training, recipe)
-            fits = self._fit_one(training, recipe)
-            self._adopt(training, fits, 0)
-            self._keep(training)
+            features = self._in_the_planes_norm(features, recipe, is_first)
+            with features.thread_limit(rows.shape[0]):
+                moments = sum_moments(TrainingSet(rows, group_weight, features, self.center))
+            if stream:
+                features.require_memory(2 * len(totals) + 3)  # the sum, and its centred copy
+                moments = stream.moments + moments
+            summed = SummedRows(rows.classes, rows.shape, moments)
+            training = TrainingSet(summed, group_weight, features, self.center)
+            self._adopt(training, self._fit_one(training, recipe), 0)
+            self._keep(features, moments)
         return self
 
     def _declared(self, classes: ArrayLike | None, is_first: bool) -> Array:
@@ -153,16 +157,18 @@ class StreamingMixin(_Estimator):  # type: ignore[misc, valid-type]
             return False
         return not np.array_equal(dense(self._given_landmarks()), dense(self.basis_))
 
-    def _in_one_norm(self, training: TrainingSet, recipe: Recipe) -> TrainingSet:
-        """Return the set whose moments the planes need. A stream keeps only one."""
-        if self.kernel == "linear":
-            return training
+    def _in_the_planes_norm(
+        self, features: FeatureMap, recipe: Recipe, is_first: bool
+    ) -> FeatureMap:
+        """Whiten the features if the planes need it. A stream keeps only one set of moments."""
+        if not isinstance(features, KernelColumns):
+            return features
         wanted = {plane.norm == "kernel" for plane in recipe.planes}
-        if training.earlier is not None:
-            wanted.add(training.features.whitening is not None)
+        if not is_first:
+            wanted.add(features.whitening is not None)
         if len(wanted) > 1:
             raise ValueError("partial_fit needs one norm for both planes, and for every batch.")
-        return training.whitened if wanted.pop() else training
+        return features.whitened() if is_first and wanted.pop() else features
 
     def _fixed_settings(self) -> list[Any]:
         values = (getattr(self, name, None) for name in _FIXED)
@@ -170,8 +176,8 @@ class StreamingMixin(_Estimator):  # type: ignore[misc, valid-type]
 
     def _restart_stream(self, fits: Fits) -> None:
         self._stream: Stream | None = None
-        if fits.summarised and fits.summarised.moments.grams.nbytes <= _KEPT_BYTES:
-            self._keep(fits.summarised)
+        if fits.summed and fits.summed[1].grams.nbytes <= _KEPT_BYTES:
+            self._keep(*fits.summed)
 
-    def _keep(self, training: TrainingSet) -> None:
-        self._stream = Stream(training.features, training.moments, self._fixed_settings())
+    def _keep(self, features: FeatureMap, moments: Moments) -> None:
+        self._stream = Stream(features, moments, self._fixed_settings())

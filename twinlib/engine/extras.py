@@ -20,7 +20,8 @@ from twinlib.arrays import (
     subtract,
     weighted_gram,
 )
-from twinlib.engine.training import TrainingSet
+from twinlib.engine.grams import sum_grams
+from twinlib.engine.training import TrainingSet, once_per_set
 from twinlib.objective.class_rows import ClassRows
 from twinlib.objective.design import Design
 
@@ -48,29 +49,20 @@ class Extra:
         """Whether the form means the same in any linear coordinates of the features."""
         return True
 
-    def on(self, training: TrainingSet) -> Quadratic:
+    def compute(self, training: TrainingSet) -> Quadratic:
         """Return the form in this set's features."""
-        memo = training.memos[Extra]
-        if self not in memo:
-            training.features.require_memory(3)
-            memo[self] = self._compute(training)
-        return memo[self]
-
-    def _compute(self, training: TrainingSet) -> Quadratic:
         raise NotImplementedError
 
 
 class Reweighted(Extra):
     """One group's Gram matrix, under a squared term's row weights."""
 
-    def _compute(self, training: TrainingSet) -> Quadratic:
-        rows, grams = training.held, training.grams
+    def compute(self, training: TrainingSet) -> Quadratic:
+        rows, grams = training.held, sum_grams(training)
         members = rows.members(self.group)
-        weights = training.weights(members) * row_weights(training, self.function, self.group)
-        design = training.design(members, grams.origin)
-        if rows.response is None:
-            return Quadratic(design.gram(weights))
-        response = rows.response[members] - grams.response_origin
+        weights = training.weights(members) * row_weights(training.root, self.function, self.group)
+        design = training.design(rows[members].X, grams.origin)
+        response = rows.response_at(members) - grams.response_origin
         return Quadratic(design.gram(weights), design.transpose_dot(weights * response))
 
 
@@ -81,7 +73,7 @@ class Penalty(Extra):
     def rotates(self) -> bool:
         return getattr(self.function, "rotates", False)
 
-    def _compute(self, training: TrainingSet) -> Quadratic:
+    def compute(self, training: TrainingSet) -> Quadratic:
         if training.features.whitening and not self.rotates:
             raise ValueError(
                 'norm="kernel" changes the features, so it needs a penalty that rotates.'
@@ -107,7 +99,7 @@ class Penalty(Extra):
 class GraphLaplacian(Extra):
     """MᵀLM, for a plane's ``graph`` over all the rows."""
 
-    def _compute(self, training: TrainingSet) -> Quadratic:
+    def compute(self, training: TrainingSet) -> Quadratic:
         # A pair's exact kernel has fewer rows than the graph, and the span has other columns.
         rows = (training.root if training.features.kernel else training).held
         size, n_rows = training.features.size, rows.shape[0]
@@ -127,6 +119,13 @@ class GraphLaplacian(Extra):
         return Quadratic((matrix + matrix.T) / 2)
 
 
+@once_per_set
+def sum_extra(training: TrainingSet, extra: Extra) -> Quadratic:
+    """Return an extra's form in this set's features."""
+    training.features.require_memory(3)
+    return extra.compute(training)
+
+
 def class_rows(training: TrainingSet, group: int | None, as_posed: bool = False) -> ClassRows:
     """Return one group's rows as they were passed, or all the rows for None.
 
@@ -138,10 +137,10 @@ def class_rows(training: TrainingSet, group: int | None, as_posed: bool = False)
 
     def design() -> Design:
         if not as_posed:
-            return root.design(members, root.origin())
-        if training.features.kernel:  # a pair's set lacks the other classes' rows
-            return training.design_of(rows.X, training.grams.origin)
-        return training.design(members, training.grams.origin)
+            return root.design(rows.X, root.origin())
+        # A pair's exact kernel lacks the other classes' rows, and the span has other columns.
+        X = rows.X if training.features.kernel else training.held[members].X
+        return training.design(X, sum_grams(training).origin)
 
     def others() -> list[ClassRows]:
         present = np.flatnonzero(root.totals[: len(rows.classes)]).tolist()
@@ -157,44 +156,45 @@ def class_rows(training: TrainingSet, group: int | None, as_posed: bool = False)
         1.0 if group is None else float(root.group_weight[group]),
         rows.response,
         root.features.kernel,
-        root.memos[group],
+        _memo(root, group),
         design,
         others,
     )
 
 
-def row_weights(training: TrainingSet, function: Function, group: int) -> Array:
+@once_per_set
+def _memo(root: TrainingSet, group: int | None) -> dict[Any, Any]:
+    return {}
+
+
+@once_per_set
+def row_weights(root: TrainingSet, function: Function, group: int) -> Array:
     """Return a term's weights for one group's rows, in training order."""
-    memo = training.root.memos[row_weights]
-    if (function, group) not in memo:
-        rows = class_rows(training, group)
-        weights = np.asarray(function(rows), dtype=float)
-        if weights.shape != rows.weights.shape:
-            raise ValueError(
-                f"A Term's row_weights must return one number for each of the class's "
-                f"{len(rows.weights)} rows. Got shape {weights.shape}."
-            )
-        if not (np.isfinite(weights).all() and (weights >= 0).all()):
-            raise ValueError("A Term's row_weights must be finite and at least 0.")
-        memo[function, group] = weights
-    return memo[function, group]
+    rows = class_rows(root, group)
+    weights = np.asarray(function(rows), dtype=float)
+    if weights.shape != rows.weights.shape:
+        raise ValueError(
+            f"A Term's row_weights must return one number for each of the class's "
+            f"{len(rows.weights)} rows. Got shape {weights.shape}."
+        )
+    if not (np.isfinite(weights).all() and (weights >= 0).all()):
+        raise ValueError("A Term's row_weights must be finite and at least 0.")
+    return weights
 
 
+@once_per_set
 def _edges(root: TrainingSet, graph: Function) -> Matrix:
-    memo = root.memos[_edges]
-    if graph not in memo:
-        edges, n_rows = graph(class_rows(root, None)), root.rows.shape[0]
-        if np.shape(edges) != (n_rows, n_rows):
-            raise ValueError(
-                f"A Plane's graph must return a {n_rows} x {n_rows} matrix of edge weights. "
-                f"Got shape {np.shape(edges)}."
-            )
-        edges = sparse.csr_array(edges, dtype=float)
-        if not (np.isfinite(edges.data).all() and (edges.data >= 0).all()):
-            raise ValueError("A Plane's graph must have finite edge weights of at least 0.")
-        _require_symmetric(edges, "graph")
-        memo[graph] = edges
-    return memo[graph]
+    edges, n_rows = graph(class_rows(root, None)), root.rows.shape[0]
+    if np.shape(edges) != (n_rows, n_rows):
+        raise ValueError(
+            f"A Plane's graph must return a {n_rows} x {n_rows} matrix of edge weights. "
+            f"Got shape {np.shape(edges)}."
+        )
+    edges = sparse.csr_array(edges, dtype=float)
+    if not (np.isfinite(edges.data).all() and (edges.data >= 0).all()):
+        raise ValueError("A Plane's graph must have finite edge weights of at least 0.")
+    _require_symmetric(edges, "graph")
+    return edges
 
 
 def _require_symmetric(matrix: Matrix, name: str) -> None:

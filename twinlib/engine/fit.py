@@ -1,20 +1,21 @@
 """The one fit path. An estimator's ``fit`` is the case of one recipe, and a search has many."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from twinlib.arrays import require_finite
-from twinlib.engine.features.grams import FormedGrams
-from twinlib.engine.features.maps import KernelColumns
+from twinlib.engine.extras import sum_extra
+from twinlib.engine.features.maps import FeatureMap, KernelColumns
+from twinlib.engine.grams import Grams, implicit_grams, sum_grams, sum_moments
 from twinlib.engine.planes import Fits, Planes
-from twinlib.engine.problems import Recipe, number_problems, pose
+from twinlib.engine.problems import Certificate, Problems, Recipe, Solution, number_problems, pose
 from twinlib.engine.rules import asked_rules, settle_rules
-from twinlib.engine.schemes import Scheme, make_scheme
-from twinlib.engine.solvers.flatness import find_flat_planes
-from twinlib.engine.solvers.routes import solve
-from twinlib.engine.solvers.solution import Certificate
-from twinlib.engine.training import TrainingSet
+from twinlib.engine.schemes import Band, Scheme, make_scheme
+from twinlib.engine.solvers.flatness import find_flat_planes, snap_to_kinks
+from twinlib.engine.solvers.routes import ROUTES, Route
+from twinlib.engine.training import TrainingSet, in_row_span
 from twinlib.memory import require_memory
 
 
@@ -22,41 +23,58 @@ def fit(training: TrainingSet, recipes: Sequence[Recipe]) -> Fits:
     """Fit recipes that have one scheme, solving each distinct plane once."""
     # 1. The scheme says which planes the classes need.
     scheme = scheme_for(training, recipes[0])
-    descriptions, numbers, index = number_problems(scheme, recipes)
-    planes = _blank_planes(training, int(index.max(initial=-1)) + 1)
+    descriptions, positions, index = number_problems(scheme, recipes)
+    planes = _blank_planes(training, int(np.count_nonzero(positions >= 0)))
     solvers = np.empty(len(planes.coef), dtype=object)
     certificates: dict[int, Certificate] = {}
-    summarised = None
+    summed = None
 
     with training.features.thread_limit(training.rows.shape[0]):
-        # 2. Descriptions become arrays, in batches.
-        for subset, columns, problems in pose(training, scheme, descriptions, numbers):
-            # 3. The table of routes gives each problem to a solver. Most read the groups' moments,
-            # which the training set sums when they are first needed.
-            for chosen, solver, solution in solve(subset, problems, problems.form):
-                positions, grams, u = problems.positions[chosen], solution.grams, solution.u
-                planes.is_flat[positions] = find_flat_planes(solution)
+        # 2. Descriptions become problems, in batches.
+        for subset, basis_rows, problems in pose(training, scheme, descriptions, positions):
+            # 3. The rows are summed, and the problems solved.
+            route, features, grams, (u, certified) = _sum_and_solve(subset, problems)
+            at = problems.positions
+            solvers[at] = route.name
+            certificates.update(zip(at.tolist(), certified, strict=False))
+            if route.forms_grams and not (route.in_row_span or features.is_exact):
+                summed = features, sum_moments(subset)
 
-                # 4. Mirror the planes 2, and restate all in the caller's coordinates.
-                u *= solution.problems.mirror[:, None]
-                bias = u[:, -1] - u[:, :-1] @ grams.origin + grams.response_origin
-                features = solution.training.features
-                coef, planes.intercept[positions] = features.coefficients(u[:, :-1], bias)
-                where = positions if columns is None else np.ix_(positions, columns)
-                planes.coef[where], planes.norms[positions] = coef, features.norms(coef)
-
-                solvers[positions] = solver
-                certificates.update(zip(positions.tolist(), solution.certificates, strict=False))
-                # Note whose moments gave the planes, since partial_fit can go on from them.
-                if solution.training is subset and isinstance(grams, FormedGrams):
-                    summarised = None if features.is_exact else subset
+            # 4. Flat planes are marked, planes 2 mirrored, and all put in the caller's coordinates.
+            if not isinstance(scheme, Band):  # whose planes are in the units of y, and never rivals
+                planes.is_flat[at] = is_flat = find_flat_planes(grams, problems, u)
+                if is_flat.any():
+                    u[is_flat] = snap_to_kinks(grams, problems[is_flat], u[is_flat])
+            u *= problems.mirror[:, None]
+            bias = u[:, -1] - u[:, :-1] @ grams.origin + grams.response_origin
+            coef, planes.intercept[at] = features.coefficients(u[:, :-1], bias)
+            planes.coef[at if basis_rows is None else np.ix_(at, basis_rows)] = coef
+            planes.norms[at] = features.norms(coef)
         require_finite(planes.norms + planes.intercept)
 
-        # 5. Each recipe picks its planes, and gets its rule.
+        # 5. Each recipe gets its rule.
         rules = asked_rules(recipes, scheme)
-        fits = Fits(scheme, planes, index, rules, solvers, certificates, summarised)
+        fits = Fits(scheme, planes, index, rules, solvers, certificates, summed)
         settle_rules(fits, training)
     return fits
+
+
+def _sum_and_solve(
+    training: TrainingSet, problems: Problems
+) -> tuple[Route, FeatureMap, Grams, Solution]:
+    """Take the first route in the table that suits the problems and does not give up."""
+    for route in ROUTES[problems.form]:
+        if not route.suits(training, problems):
+            continue
+        posed_on = in_row_span(training) if route.in_row_span else training
+        route.require_memory(posed_on, problems)
+        grams = sum_grams(posed_on) if route.forms_grams else implicit_grams(posed_on)
+        if problems.extras:
+            grams = replace(grams, extras=[sum_extra(posed_on, e) for e in problems.extras])
+        if solution := route.solve(posed_on, grams, problems):
+            return route, posed_on.features, grams, solution
+        del grams  # the next route needs their memory
+    raise AssertionError("The last route of each form suits every problem.")
 
 
 def scheme_for(training: TrainingSet, recipe: Recipe) -> Scheme:
@@ -67,8 +85,8 @@ def scheme_for(training: TrainingSet, recipe: Recipe) -> Scheme:
 
 def count_planes(training: TrainingSet, recipes: Sequence[Recipe]) -> int:
     """Return how many planes ``fit`` would solve and hold."""
-    _, numbers, _ = number_problems(scheme_for(training, recipes[0]), recipes)
-    return int(np.count_nonzero(numbers >= 0))
+    _, positions, _ = number_problems(scheme_for(training, recipes[0]), recipes)
+    return int(np.count_nonzero(positions >= 0))
 
 
 def _blank_planes(training: TrainingSet, count: int) -> Planes:

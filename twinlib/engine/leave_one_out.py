@@ -7,10 +7,11 @@ from scipy.linalg import cholesky, lapack
 
 from twinlib.arrays import Array, dense, slices
 from twinlib.engine.fit import scheme_for
+from twinlib.engine.grams import sum_grams
 from twinlib.engine.problems import Recipe, number_problems, pose
 from twinlib.engine.solvers.assembly import matrices, right_sides
 from twinlib.engine.threads import one_blas_pool
-from twinlib.engine.training import TrainingSet
+from twinlib.engine.training import TrainingSet, in_row_span
 
 # Rows that are worked on at once, unless one group has more.
 _PIECE_ROWS = 1024
@@ -28,23 +29,24 @@ def leave_groups_out(
     """
     scheme = scheme_for(training, recipe)
     descriptions, positions, _ = number_problems(scheme, [recipe])
-    if training.features.kernel is None and training.rows.shape[1] > training.rows.shape[0]:
-        training = training.in_row_span
+    is_wide = training.features.kernel is None and training.rows.shape[1] > training.rows.shape[0]
+    posed_on = in_row_span(training) if is_wide else training
     stacks = list(_stacked_groups(groups, asked))
     rows = np.concatenate([members.ravel() for members in stacks])
     codes, weights = training.held.codes[rows], training.weights(rows) * (groups[rows] >= 0)
     values, Z = np.empty((len(scheme.sides), len(ridges), len(rows))), None
     with one_blas_pool():
-        for part, _, problems in pose(training, scheme, descriptions, positions):
+        for part, _, problems in pose(posed_on, scheme, descriptions, positions):
+            grams = sum_grams(part)
             if Z is None:  # every batch has the same features
-                design = part.design(rows, part.grams.origin)
+                design = part.design(part.held[rows].X, grams.origin)
                 Z = np.column_stack([dense(design.features) - design.offset, np.ones(len(rows))])
             # Planes that weigh the classes alike share a matrix, as all of a pair's do at c = 1.
             quadratics, which = np.unique(problems.quadratic, axis=0, return_inverse=True)
             for i, quadratic in enumerate(quadratics):
                 same = np.flatnonzero(which.ravel() == i)
-                V, inverse = _diagonalise(matrices(part, problems[same[:1]])[0], ridges)
-                b = right_sides(part, part.grams, problems[same]) @ V  # (n_same, size)
+                V, inverse = _diagonalise(matrices(grams, problems[same[:1]])[0], ridges)
+                b = right_sides(grams, problems[same]) @ V  # (n_same, size)
                 u = (b[:, None] * inverse).reshape(-1, len(V)) @ V.T
                 f = (u @ Z.T).reshape(len(same), len(ridges), len(rows))
                 terms = np.zeros((1 + len(same), part.held.n_groups))

@@ -9,9 +9,9 @@ import numpy as np
 from twinlib.arrays import Array, Matrix, slices
 from twinlib.caching import cached_property
 from twinlib.engine.features.maps import FeatureMap
+from twinlib.engine.features.moments import Moments
+from twinlib.engine.problems import Certificate
 from twinlib.engine.schemes import Scheme
-from twinlib.engine.solvers.solution import Certificate
-from twinlib.engine.training import TrainingSet
 
 # Plane values held at once, and those that are decided at once, which should stay in cache.
 _HELD_VALUES, _DECIDED_VALUES = 2**22, 2**16
@@ -62,9 +62,9 @@ class Fits:
     index: Array  # (scheme's planes, n_recipes), the positions of each recipe's planes
     rules: Array  # (n_recipes,)
     solvers: Array  # (n_planes,), the name of each plane's route
-    certificates: dict[int, Certificate]  # by position, for the planes that have ramps
-    # The set whose moments gave the planes, if one did. A later batch can go on from them.
-    summarised: TrainingSet | None
+    certificates: dict[int, Certificate]  # by position, for the planes with piecewise terms
+    # The moments that gave the planes, with their features, if a later batch could add to them.
+    summed: tuple[FeatureMap, Moments] | None
 
     def blocks(self, X: Matrix, *selections: Array) -> Iterator[Block]:
         """Evaluate the recipes on X, in blocks that do not mix the selections of recipes."""

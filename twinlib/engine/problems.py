@@ -23,7 +23,7 @@ from twinlib.engine.schemes import (
     PairLayout,
     Scheme,
 )
-from twinlib.engine.training import TrainingSet
+from twinlib.engine.training import TrainingSet, restricted, whitened
 from twinlib.objective.losses import LossPiece, Squared
 from twinlib.objective.plane import Plane, Term
 
@@ -66,7 +66,7 @@ class Problems:
         A = Σ quadraticₖ Γₖ + Σ extra_quadraticⱼ Eⱼ − variance · mmᵀ + ridge · I
         b = Σ linearₖ sₖ + Σ extra_linearⱼ eⱼ.
 
-    A regressor's b also has each squared term's product with y, times ``mirror``.
+    b also has each squared term's product with y, times ``mirror``. A class's y is 0.
     """
 
     form: str  # "squares", "piecewise" or "quotient"
@@ -84,6 +84,7 @@ class Problems:
     max_iter: Array
     mirror: Array  # 1 for a plane 1, and −1 for a plane 2
     piecewise_terms: Array  # tuples of PiecewiseTerm
+    n_pieces: Array  # the pieces of those terms' losses, over all their rows
     positions: Array  # where the answers belong, among all the fitted planes
 
     def __len__(self) -> int:
@@ -92,6 +93,21 @@ class Problems:
     def __getitem__(self, index: Array | slice) -> "Problems":
         arrays = {name: a[index] for name, a in vars(self).items() if name not in _SHARED}
         return Problems(self.form, self.groups, self.extras, **arrays)
+
+
+class Certificate(NamedTuple):
+    """The evidence that a plane with piecewise terms is optimal."""
+
+    multipliers: Array
+    duality_gap: float
+    steps: int
+
+
+class Solution(NamedTuple):
+    """What every solver returns."""
+
+    u: Array  # (n_problems, size), measured from the origin of the Gram matrices
+    certificates: Sequence[Certificate] = ()
 
 
 _SHARED = ("form", "groups", "extras")
@@ -137,15 +153,15 @@ def pose(
         subset, basis_rows = training, None
         if training.features.is_exact and len(groups) < np.count_nonzero(training.rows.totals):
             members = training.held.members(*groups)
-            subset = training.among(members)
+            subset = restricted(training, members)
             basis_rows = members[: subset.features.size - 1]
         roles, sides = scheme.roles(planes, groups), scheme.sides[planes]
         for (form, norm), chosen in kinds.items():
             described, places = [descriptions[i] for i in chosen], positions[planes, chosen]
             if places.max() >= 0:
                 _check_against_data(described, training, roles)
-                problems = _build(form, described, places, roles, sides, groups, subset.totals)
-                yield subset.whitened if norm == "kernel" else subset, basis_rows, problems
+                problems = _build(subset, form, described, places, roles, sides, groups)
+                yield whitened(subset) if norm == "kernel" else subset, basis_rows, problems
 
 
 def _form(plane: Plane) -> str:
@@ -169,13 +185,13 @@ def _batches(training: TrainingSet, scheme: Scheme) -> list[tuple[slice, Array]]
 
 
 def _build(
+    training: TrainingSet,
     form: str,
     descriptions: list[Plane],
     positions: Array,
     roles: Array,
     sides: Array,
     groups: Array,
-    totals: Array,
 ) -> Problems:
     """Pose a problem at each of the ``positions``, which is (n_planes, n_descriptions).
 
@@ -187,13 +203,18 @@ def _build(
     quadratic, linear = _gram_weights(len(descriptions), squares, which, roles)
     extras = _extra_weights(descriptions, squares, which, roles, groups)
     extra_weights = np.array(list(extras.values())).reshape(len(extras), 2, len(which))
-    terms = map(_piecewise_terms, descriptions) if form == "piecewise" else [()] * len(descriptions)
-    default_tol = _DUALITY_GAP if form == "piecewise" else _RESIDUAL
+    terms, n_pieces, default_tol = np.empty(len(which), object), np.zeros(len(which)), _RESIDUAL
+    terms.fill(())
+    if form == "piecewise":
+        terms = np.fromiter(map(_piecewise_terms, descriptions), object)[which]
+        sizes, default_tol = training.held.sizes[groups], _DUALITY_GAP
+        for i, own_roles in enumerate(roles):
+            n_pieces[i] = sum(len(t.pieces) * sizes @ (own_roles & t.role > 0) for t in terms[i])
     tols = [default_tol if p.tol is None else p.tol for p in descriptions]
     numbers = [(p.margin_variance, p.margin_mean, p.ridge, p.max_iter) for p in descriptions]
     variance, mean, ridge, max_iter = np.array(numbers, dtype=float)[which].T
     labels = (roles == OWN) * 1.0 - (roles == OTHER)
-    labelled_weight = np.abs(labels) @ totals[groups]
+    labelled_weight = np.abs(labels) @ training.totals[groups]
     margin = labels / np.where(labelled_weight, labelled_weight, 1.0)[:, None]
     return Problems(
         form=form,
@@ -210,7 +231,8 @@ def _build(
         tol=np.array(tols, dtype=float)[which],
         max_iter=max_iter.astype(int),
         mirror=1.0 - 2.0 * sides[plane],
-        piecewise_terms=np.fromiter(terms, object, len(descriptions))[which],
+        piecewise_terms=terms,
+        n_pieces=n_pieces,
         positions=positions[plane, which],
     )
 

@@ -90,4 +90,4 @@ class UTSVM(TwinClassifier):
         weight = training.group_weight
         rows = with_averaged_rows(rows, weight, self.n_universum, self.random_state)
         weight = np.append(weight[: len(rows.classes)], 1.0)
-        return replace(training, rows=rows, group_weight=weight, made_up=self.n_universum)
+        return replace(training, rows=rows, group_weight=weight, n_synthetic=self.n_universum)

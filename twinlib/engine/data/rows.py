@@ -90,6 +90,10 @@ class Rows:
         """Return the sample weights of some rows."""
         return np.ones(len(positions)) if self.weights is None else self.weights[positions]
 
+    def response_at(self, positions: Array) -> Array:
+        """Return the y that some rows' targets are measured from, which for classes is 0."""
+        return np.zeros(len(positions)) if self.response is None else self.response[positions]
+
     def blocks(self) -> Iterator["Rows"]:
         """Yield the rows as checked float64 blocks."""
         n_rows, n_columns = self.shape

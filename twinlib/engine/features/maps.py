@@ -111,23 +111,6 @@ class Identity(FeatureMap):
         return self.n_columns + 1
 
 
-@dataclass(frozen=True, eq=False)
-class Span(FeatureMap):
-    """Wide rows that are already in orthonormal coordinates of their span, about ``origin``."""
-
-    rank: int
-    lift: Callable[[Array], Array]  # (rank, n_planes) to (n_columns, n_planes)
-    origin: Array
-
-    @property
-    def size(self) -> int:
-        return self.rank + 1
-
-    def coefficients(self, w: Array, b: Array) -> tuple[Array, Array]:
-        coef = self.lift(w.T).T
-        return coef, b - coef @ self.origin
-
-
 class Whitening(NamedTuple):
     """The rows P of a basis that span it, and the upper triangle T with TᵀK(P, P)T = I."""
 

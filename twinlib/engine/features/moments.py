@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -56,6 +57,19 @@ class Moments:
         if (group_weight == 1).all():
             return self
         return Moments(self.grams * group_weight[:, None, None], self.origin)
+
+
+class SummedRows(NamedTuple):
+    """The rows of a stream, of which only the moments are left."""
+
+    classes: Array
+    shape: tuple[int, int]  # of the latest batch
+    moments: Moments
+
+    @property
+    def totals(self) -> Array:
+        """Each group's total weight."""
+        return self.moments.totals
 
 
 def moments_of(rows: Rows, features: FeatureMap) -> Moments:

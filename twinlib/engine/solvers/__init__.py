@@ -1,1 +1,1 @@
-"""One file per method. ``routes.py`` has the table that chooses among them."""
+"""The solvers. ``routes.py`` has the table that chooses among them."""

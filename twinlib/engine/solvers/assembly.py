@@ -4,43 +4,39 @@ import numpy as np
 from scipy.linalg.blas import daxpy, dger
 
 from twinlib.arrays import Array, require_finite
-from twinlib.engine.features.grams import Grams
+from twinlib.engine.grams import FormedGrams, Grams
 from twinlib.engine.problems import Problems
-from twinlib.engine.training import TrainingSet
 
 # Up to this many unknowns, Python's overhead outweighs a plane's arithmetic.
 SMALL = 96
 
 
-def matrices(training: TrainingSet, problems: Problems) -> Array:
+def matrices(grams: FormedGrams, problems: Problems) -> Array:
     """Return each A without its ridge: (n_problems, size, size)."""
-    size, groups = training.features.size, problems.groups
-    grams = training.grams.matrices.reshape(-1, size**2)
-    m = margin_means(training.grams, problems)
+    size, groups = grams.sums.shape[1], problems.groups
+    flat, m = grams.matrices.reshape(-1, size**2), margin_means(grams, problems)
     if size <= SMALL:
-        A = (problems.quadratic @ grams[groups]).reshape(-1, size, size)
+        A = (problems.quadratic @ flat[groups]).reshape(-1, size, size)
         if problems.variance.any():
             A -= (problems.variance[:, None] * m)[:, :, None] * m[:, None, :]
     else:  # in place, and only over the groups that take part
         A = np.zeros((len(problems), size, size))
         for i, j in np.argwhere(problems.quadratic):
-            daxpy(grams[groups[j]], A[i].ravel(), a=problems.quadratic[i, j])
+            daxpy(flat[groups[j]], A[i].ravel(), a=problems.quadratic[i, j])
         for i in problems.variance.nonzero()[0]:
             dger(-problems.variance[i], m[i], m[i], a=A[i].T, overwrite_a=True)
-    for extra, weights in zip(problems.extras, problems.extra_quadratic.T, strict=True):
+    for (matrix, _), weights in zip(grams.extras, problems.extra_quadratic.T, strict=True):
         for i in weights.nonzero()[0].tolist():
-            daxpy(extra.on(training).matrix.ravel(), A[i].ravel(), a=weights[i])
+            daxpy(matrix.ravel(), A[i].ravel(), a=weights[i])
     require_finite(A.diagonal(axis1=1, axis2=2))
     return A
 
 
-def right_sides(training: TrainingSet, grams: Grams, problems: Problems) -> Array:
+def right_sides(grams: Grams, problems: Problems) -> Array:
     """Return each b: (n_problems, size)."""
     b = problems.linear @ grams.sums[problems.groups]
-    if grams.response_sums is not None:
-        b += problems.mirror[:, None] * problems.quadratic @ grams.response_sums
-    for j, extra in enumerate(problems.extras):
-        matrix, response_sums = extra.on(training)
+    b += problems.mirror[:, None] * problems.quadratic @ grams.response_sums[problems.groups]
+    for j, (matrix, response_sums) in enumerate(grams.extras):
         b += problems.extra_linear[:, [j]] * matrix[-1]
         b += problems.mirror[:, None] * problems.extra_quadratic[:, [j]] * response_sums
     return b

@@ -9,10 +9,9 @@ from scipy.linalg import blas, lapack
 from sklearn.exceptions import ConvergenceWarning
 
 from twinlib.arrays import Array, slices
-from twinlib.engine.features.grams import ImplicitGrams
-from twinlib.engine.problems import Problems
+from twinlib.engine.grams import ImplicitGrams
+from twinlib.engine.problems import Problems, Solution
 from twinlib.engine.solvers.assembly import margin_means, proportional_sets, right_sides
-from twinlib.engine.solvers.solution import Solution
 from twinlib.engine.training import TrainingSet
 
 # From this many rows and unknowns on, iterating beats a direct solve.
@@ -31,13 +30,12 @@ def suits_sparse(training: TrainingSet, problems: Problems) -> bool:
     return _can_iterate(training, problems) and training.is_sparse
 
 
-def solve_sparse(training: TrainingSet, problems: Problems) -> Solution:
-    """Precondition by the diagonal of A (Jacobi's method), which tames the commonest columns."""
-    grams = training.implicit_grams()
-    b, u = right_sides(training, grams, problems), np.zeros((len(problems), training.features.size))
+def solve_sparse(training: TrainingSet, grams: ImplicitGrams, problems: Problems) -> Solution:
+    """Use the Jacobi preconditioner, A's diagonal, which scales down the commonest columns."""
+    b, u = right_sides(grams, problems), np.zeros((len(problems), training.features.size))
     group_diagonals, converged = _diagonals(grams)[problems.groups], True
     # A pair's two planes have one matrix at c = 1, and then differ by little but their sign and
-    # bias. So the second starts from the first.
+    # bias. So the second is warm-started from the first.
     sets = [members for members, _ in proportional_sets(problems) if len(members) == 2]
     leaders, followers = np.reshape(sets, (-1, 2)).astype(int).T
     for chosen in (np.setdiff1d(np.arange(len(problems)), followers), followers):
@@ -46,10 +44,10 @@ def solve_sparse(training: TrainingSet, problems: Problems) -> Solution:
             diagonals = batch.quadratic @ group_diagonals + batch.ridge[:, None]
             # Scaling the rare columns up would spread the many eigenvalues that equal the ridge.
             diagonals = diagonals.clip(min=np.quantile(diagonals, 0.9, axis=1, keepdims=True))
-            hint = u[leaders[piece]] if chosen is followers else None
+            warm_start = u[leaders[piece]] if chosen is followers else None
             precondition = partial(_divide, diagonals)
             u[index], done = _iterate(
-                grams, batch, b[index], precondition, batch.tol, _MOST_SPARSE_STEPS, hint
+                grams, batch, b[index], precondition, batch.tol, _MOST_SPARSE_STEPS, warm_start
             )
             converged &= done
     if not converged:
@@ -58,7 +56,7 @@ def solve_sparse(training: TrainingSet, problems: Problems) -> Solution:
             ConvergenceWarning,
             stacklevel=2,
         )
-    return Solution(training, problems, grams, u)
+    return Solution(u)
 
 
 def suits_kernel(training: TrainingSet, problems: Problems) -> bool:
@@ -68,23 +66,29 @@ def suits_kernel(training: TrainingSet, problems: Problems) -> bool:
     better off sharing moments.
     """
     features = training.features
-    if not (training.is_square and _can_iterate(training, problems)):
+    is_square = features.is_exact and not (features.whitening or training.n_synthetic)
+    if not (is_square and _can_iterate(training, problems)):
         return False
     is_gaussian = features.kernel is not None and features.kernel.function == "rbf"
     are_few = len(problems) <= max(4, len(training.totals))
     return is_gaussian and are_few and bool(problems.quadratic.all())
 
 
-def solve_kernel(training: TrainingSet, problems: Problems) -> Solution | None:
+def require_kernel_memory(training: TrainingSet, problems: Problems) -> None:
+    """Refuse to go on unless K fits, with a copy in single precision."""
+    training.features.require_memory(1.6)
+
+
+def solve_kernel(
+    training: TrainingSet, grams: ImplicitGrams, problems: Problems
+) -> Solution | None:
     """Precondition KWK + rI, where W weights the rows, by (K + D)W(K + D) with D²W = rI.
 
     When W is uniform the two are within a factor of 2, whatever the width or the ridge. So a
     single-precision factor of K + D is enough, and K is never multiplied by itself. This gives up
     where a direct solve would have been quicker.
     """
-    training.features.require_memory(1.6)
-    grams, n_rows = training.implicit_grams(), training.rows.shape[0]
-    u = right_sides(training, grams, problems)
+    u, n_rows = right_sides(grams, problems), training.rows.shape[0]
     shifted, weights = np.empty((n_rows, n_rows), dtype=np.float32), np.empty(n_rows)
 
     def solve_shifted(vector: Array) -> Array:
@@ -109,7 +113,7 @@ def solve_kernel(training: TrainingSet, problems: Problems) -> Solution | None:
         u[same], done = _iterate(grams, problems[same], u[same], precondition, tol, n_rows // 40)
         if not done:
             return None
-    return Solution(training, problems, grams, u)
+    return Solution(u)
 
 
 def _can_iterate(training: TrainingSet, problems: Problems) -> bool:
@@ -124,11 +128,11 @@ def _iterate(
     precondition: Preconditioner,
     tol: Array,
     max_steps: int,
-    hint: Array | None = None,
+    warm_start: Array | None = None,
 ) -> tuple[Array, bool]:
     """Solve Au = b for each problem, and say whether every solve converged.
 
-    With a ``hint``, the start is the best combination of it and a bias (a Galerkin projection).
+    A ``warm_start`` is first combined with a bias, by a Galerkin projection.
     """
     m = margin_means(grams, problems) * np.sqrt(problems.variance)[:, None]
     live: Array = np.arange(len(problems))
@@ -139,8 +143,10 @@ def _iterate(
 
     u, residual = np.zeros_like(b), b.copy()
     goal = tol[:, None] ** 2 * _dots(b, precondition(b, live))
-    if hint is not None:
-        basis = np.stack([hint, np.broadcast_to(np.eye(1, b.shape[1], b.shape[1] - 1), b.shape)])
+    if warm_start is not None:
+        basis = np.stack(
+            [warm_start, np.broadcast_to(np.eye(1, b.shape[1], b.shape[1] - 1), b.shape)]
+        )
         images = np.stack([times_a(vectors) for vectors in basis])  # (2, n_problems, size)
         inverse = np.linalg.pinv(np.einsum("api,bpi->pab", basis, images), hermitian=True)
         mixture = np.einsum("pab,bp->ap", inverse, (basis * b).sum(axis=2))[..., None]

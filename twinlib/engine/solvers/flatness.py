@@ -3,41 +3,48 @@
 import numpy as np
 
 from twinlib.arrays import Array
+from twinlib.engine.grams import Grams
 from twinlib.engine.problems import Problems
 from twinlib.engine.schemes import UNUSED
-from twinlib.engine.solvers.solution import Solution
 
 # A plane is flat when f's standard deviation over its training rows is below this.
 FLAT = 1e-6
 
 
-def find_flat_planes(solution: Solution) -> Array:
-    """Tell which of a classifier's planes are flat. Those flat on a kink are made constant.
+def find_flat_planes(grams: Grams, problems: Problems, u: Array) -> Array:
+    """Tell which planes are flat."""
+    used = problems.roles != UNUSED
+    totals, means = _totals_and_means(grams, problems, u)
+    centred = u.copy()
+    centred[:, -1] -= means
+    squares = np.einsum("ij,ij->i", centred, grams.times(centred, used, problems.groups))
+    return squares / totals < FLAT**2
+
+
+def snap_to_kinks(grams: Grams, problems: Problems, u: Array) -> Array:
+    """Return flat planes, with those that lie on a kink of their loss made exactly constant.
 
     The noise in their w would otherwise decide between two such planes.
     """
-    problems, grams, u = solution.problems, solution.grams, solution.u
-    if solution.training.is_regression:
-        return np.zeros(len(u), dtype=bool)
-    used = problems.roles != UNUSED
-    sums = used @ grams.sums[problems.groups]
-    mean = np.einsum("ij,ij->i", sums, u) / sums[:, -1]
-    centred = u.copy()
-    centred[:, -1] -= mean
-    squares = np.einsum("ij,ij->i", centred, grams.times(centred, used, problems.groups))
-    is_flat = squares / sums[:, -1] < FLAT**2
-    for i in is_flat.nonzero()[0].tolist():
+    snapped = u.copy()
+    for i, mean in enumerate(_totals_and_means(grams, problems, u)[1]):
         for kink in _kinks(problems, i):
-            if abs(mean[i] - kink) < FLAT < abs(kink):  # a plane near 0 may only be small
-                u[i, :-1], u[i, -1] = 0.0, kink
-    return is_flat
+            if abs(mean - kink) < FLAT < abs(kink):  # a plane near 0 may only be small
+                snapped[i, :-1], snapped[i, -1] = 0.0, kink
+    return snapped
+
+
+def _totals_and_means(grams: Grams, problems: Problems, u: Array) -> tuple[Array, Array]:
+    """Return the weight of each plane's training rows, and the mean of its f over them."""
+    sums = (problems.roles != UNUSED) @ grams.sums[problems.groups]
+    return sums[:, -1], np.einsum("ij,ij->i", sums, u) / sums[:, -1]
 
 
 def _kinks(problems: Problems, i: int) -> list[float]:
     return [
-        target + ramp.kink
+        target + piece.kink
         for term in problems.piecewise_terms[i]
         for target in np.ravel(term.target)
-        for ramp in term.pieces
-        if not ramp.width
+        for piece in term.pieces
+        if not piece.width
     ]

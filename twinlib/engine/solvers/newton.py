@@ -1,7 +1,7 @@
-"""An augmented Lagrangian method with semismooth Newton steps, for sums of ramps.
+"""An augmented Lagrangian method with semismooth Newton steps, for piecewise losses.
 
-It minimises ½‖v‖² + Σ cᵢ rampᵢ(rᵢ), where r = Zv + b. The dual variable of row i is αᵢ = cᵢsᵢ, and
-the code keeps the *slopes* s, each of which lies between its ramp's lowest and highest slope.
+It minimises ½‖v‖² + Σ cᵢ ℓᵢ(rᵢ), where r = Zv + b and each ℓᵢ is a ``LossPiece``. Row i's dual
+variable is αᵢ = cᵢsᵢ. The code keeps the *slopes* s, each between its piece's ``low`` and ``high``.
 The cost of a call outweighs most of the arithmetic here, and ``dot`` has less of it than ``@``.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv, dpotrs
 
 from twinlib.arrays import PIECE_ROWS, Array, Matrix, slices, weighted_gram
-from twinlib.engine.solvers.cholesky import ridged_cholesky
+from twinlib.engine.solvers.direct import ridged_cholesky
 
 # The augmented Lagrangian's penalty parameter σ: from a cold start, from a warm one, and at most.
 _COLD_SIGMA, _WARM_SIGMA, _LARGEST_SIGMA = 1.0, 25.0, 1e7
@@ -21,7 +21,7 @@ _FEW_ROWS = 1000
 _TINY = float(np.finfo(float).tiny)
 
 
-class RampRows(NamedTuple):
+class PieceRows(NamedTuple):
     """The data of the problem. ``low``, ``high`` and ``width`` are numbers, or one per row."""
 
     Z: Matrix  # (n_rows, size)
@@ -29,20 +29,20 @@ class RampRows(NamedTuple):
     c: Array  # (n_rows,)
     low: Any = 0.0
     high: Any = 1.0
-    width: Any = None  # None if no corner is rounded
+    width: Any = None  # None if no piece is smoothed
 
-    def take(self, index: Array) -> "RampRows":
+    def take(self, index: Array) -> "PieceRows":
         """Select rows."""
-        return RampRows(*(_at(part, index) for part in self))
+        return PieceRows(*(_at(part, index) for part in self))
 
     def slopes_at(self, r: Array) -> Array:
-        """Return each ramp's slope at its residual."""
+        """Return each piece's slope at its residual."""
         if self.width is None:
             return np.where(r > 0, self.high, self.low)
         return (r / (self.width + 1e-100)).clip(self.low, self.high)
 
-    def rounding(self, slopes: Array) -> float:
-        """Return how far below the origin the ramps' tangents of these slopes pass, in sum."""
+    def conjugate(self, slopes: Array) -> float:
+        """Return Σ cᵢ ℓᵢ*(sᵢ), where ℓ* is the Fenchel conjugate."""
         return 0.0 if self.width is None else self.c.dot(self.width * slopes**2) / 2
 
 
@@ -56,7 +56,7 @@ class Iterate(NamedTuple):
 
 
 def minimise(
-    rows: RampRows,
+    rows: PieceRows,
     tol: float,
     max_iter: int,
     start: Iterate | None = None,
@@ -90,9 +90,9 @@ def minimise(
                 loss = c.dot(np.maximum(r, 0.0))
             else:
                 exact = rows.slopes_at(r)
-                loss = c.dot(exact * r) - rows.rounding(exact)
+                loss = c.dot(exact * r) - rows.conjugate(exact)
             stationarity = gradient.dot(gradient) / 2
-            slackness = max(loss - alpha.dot(r) + rows.rounding(slopes), 0.0)
+            slackness = max(loss - alpha.dot(r) + rows.conjugate(slopes), 0.0)
             # A linear loss that is wrong can take the objective below zero.
             objective = abs(v.dot(v) / 2 + v.dot(fixed_gradient) + constant + loss)
             gap = (stationarity + slackness) / max(objective, _TINY)
@@ -153,7 +153,7 @@ def _solve_with_identity(A: Array, b: Array) -> Array:
 
 
 def _step_length(
-    rows: RampRows,
+    rows: PieceRows,
     trial: Array,
     slopes: Array,
     change: Array,
@@ -161,10 +161,9 @@ def _step_length(
     direction: Array,
     gradient: Array,
 ) -> float:
-    """Find where the derivative along the direction, a rising broken line, nearly reaches zero.
+    """Search the line by safeguarded Newton steps on its derivative, which is piecewise linear.
 
-    This is Newton's method inside a bracket. No step is longer than 1, so only the slopes that a
-    full step moves can matter.
+    No step is longer than 1, so only the slopes that a full step moves can matter.
     """
     first, second = float(gradient.dot(direction)), float(direction.dot(direction))
     speed, weight, low, high = rate * change, rows.c * change, rows.low, rows.high

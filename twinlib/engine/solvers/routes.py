@@ -1,82 +1,135 @@
-"""The table that gives each problem to a solver. A new solver is a file here, and a line in it."""
+"""The table that gives each batch of problems to a solver. A new solver is a line in it."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from twinlib.arrays import Array
-from twinlib.engine.problems import Problems
-from twinlib.engine.solvers import conjugate_gradients, quotient, ramps, squares
-from twinlib.engine.solvers.solution import Solution
-from twinlib.engine.training import TrainingSet
+from twinlib.arrays import Array, slices
+from twinlib.engine.grams import FormedGrams
+from twinlib.engine.problems import Problems, Solution
+from twinlib.engine.schemes import OTHER
+from twinlib.engine.solvers import conjugate_gradients, direct, piecewise
+from twinlib.engine.solvers.assembly import SMALL, matrices, proportional_sets, right_sides
+from twinlib.engine.training import TrainingSet, in_row_span
 
 # From this many columns on, finding the span of fewer rows repays its cost.
 _WIDE_FROM = 200
+_STACKED_VALUES = 2**17
 
 
 class Route(NamedTuple):
-    """A solver under the name that ``solver_`` reports, and the problems that it suits.
-
-    ``suits`` answers for all the problems, or for each. A solver that returns None has given up,
-    and leaves its problems to the routes after it.
-    """
+    """A solver under the name that ``solver_`` reports, and the problems that it suits."""
 
     name: str
-    solve: Callable[[TrainingSet, Problems], Solution | None]
-    suits: Callable[[TrainingSet, Problems], bool | Array] = lambda training, problems: True
-    # Whether it works on Gram matrices, which for wide rows are smaller in the rows' span.
+    # Takes the set, its Gram matrices and the problems. None leaves them to the next route.
+    solve: Callable[[TrainingSet, Any, Problems], Solution | None]
+    suits: Callable[[TrainingSet, Problems], bool] = lambda training, problems: True
+    # Refuses what the solver could not hold, before anything is summed.
+    require_memory: Callable[[TrainingSet, Problems], None] = lambda training, problems: None
     forms_grams: bool = True
+    in_row_span: bool = False
 
 
-# By the form of the objective. The first route that suits a problem takes it.
-ROUTES = {
-    "squares": [
-        Route(
-            "conjugate gradients",
-            conjugate_gradients.solve_sparse,
-            conjugate_gradients.suits_sparse,
-            forms_grams=False,
-        ),
-        Route(
-            "kernel conjugate gradients",
-            conjugate_gradients.solve_kernel,
-            conjugate_gradients.suits_kernel,
-            forms_grams=False,
-        ),
-        Route("stacked cholesky", squares.solve_stacked, squares.suits_stacking),
-        Route("tridiagonal", squares.solve_by_tridiagonal, squares.suits_tridiagonal),
-        Route("cholesky", squares.solve_by_cholesky),
-    ],
-    "piecewise": [
-        Route("screened newton", ramps.solve_screened, ramps.suits_screening),
-        Route("newton", ramps.solve),
-    ],
-    "quotient": [Route("eigenvector", quotient.solve)],
-}
+def _is_small(training: TrainingSet, problems: Problems) -> bool:
+    return training.features.size <= SMALL
 
 
-def solve(
-    training: TrainingSet, problems: Problems, form: str
-) -> Iterator[tuple[Array, str, Solution]]:
-    """Yield the positions of some problems, the name of their route, and their solution."""
-    positions, is_wide = np.arange(len(problems)), _suits_row_span(training, problems)
-    for route in ROUTES[form]:
-        in_span = is_wide and route.forms_grams
-        posed_on = training.in_row_span if in_span else training
-        suited = np.asarray(route.suits(posed_on, problems))
-        if not (count := np.count_nonzero(suited)):
-            continue
-        takes_all = count == suited.size
-        if solution := route.solve(posed_on, problems if takes_all else problems[suited]):
-            name = f"{route.name} in the row span" if in_span else route.name
-            yield positions if takes_all else positions[suited], name, solution
-            if takes_all:
-                return
-            positions, problems = positions[~suited], problems[~suited]
+def _solve_stacked(training: TrainingSet, grams: FormedGrams, problems: Problems) -> Solution:
+    """Form many small matrices by one product, since doing so one by one would cost the most."""
+    u, step = right_sides(grams, problems), _STACKED_VALUES // training.features.size**2
+    for batch in slices(len(problems), step):
+        some = problems[batch] if step < len(problems) else problems
+        u[batch] = direct.solve_stack(matrices(grams, some), some.ridge, u[batch])
+    return Solution(u)
 
 
-def _suits_row_span(training: TrainingSet, problems: Problems) -> bool:
+def _has_ridge_path(training: TrainingSet, problems: Problems) -> bool:
+    """Tell whether many problems share a kernel's matrix, ridge aside.
+
+    Tridiagonalisation mixes columns, so it needs them on one scale, as kernel values are.
+    """
+    if training.features.kernel is None or len(problems) < direct.PATH_LENGTH:
+        return False
+    ridges = (problems.ridge[members] / scales for members, scales in proportional_sets(problems))
+    return any(len(set(path)) >= direct.PATH_LENGTH for path in ridges)
+
+
+def _solve_each_matrix(
+    method: Callable[[Array, Array, Array], Array],
+    training: TrainingSet,
+    grams: FormedGrams,
+    problems: Problems,
+) -> Solution:
+    """Form each distinct matrix once, for all its ridges and right sides."""
+    u = right_sides(grams, problems)
+    for members, scales in proportional_sets(problems):
+        (A,) = matrices(grams, problems[members[:1]])
+        u[members] = method(A, problems.ridge[members] / scales, u[members] / scales[:, None])
+    return Solution(u)
+
+
+def _solve_quotients(training: TrainingSet, grams: FormedGrams, problems: Problems) -> Solution:
+    """Divide by the pushed rows' Gram matrix, and choose the sign that makes their mean f < 0."""
+    u = np.empty((len(problems), training.features.size))
+    for i, roles in enumerate(problems.roles):
+        (A,) = matrices(grams, problems[i : i + 1])
+        pushed = problems.groups[roles == OTHER]
+        B = np.asarray(sum(grams.matrices[group] for group in pushed))
+        u[i] = direct.minimise_quotient(A, B, problems.ridge[i])
+        u[i] *= np.copysign(1.0, -grams.sums[pushed].sum(axis=0) @ u[i])
+    return Solution(u)
+
+
+def _is_wide(training: TrainingSet, problems: Problems) -> bool:
     n_rows, n_columns = training.rows.shape
     is_wide = training.features.kernel is None and n_columns > max(n_rows, _WIDE_FROM)
     return is_wide and training.has_rows and all(extra.rotates for extra in problems.extras)
+
+
+def _in_row_span(route: Route) -> Route:
+    """Return the same route for wide rows, whose Gram matrices are smaller in their span."""
+
+    def suits(training: TrainingSet, problems: Problems) -> bool:
+        return _is_wide(training, problems) and route.suits(in_row_span(training), problems)
+
+    return route._replace(name=f"{route.name} in the row span", suits=suits, in_row_span=True)
+
+
+_SPARSE_ITERATION = Route(
+    "conjugate gradients",
+    conjugate_gradients.solve_sparse,
+    conjugate_gradients.suits_sparse,
+    forms_grams=False,
+)
+_KERNEL_ITERATION = Route(
+    "kernel conjugate gradients",
+    conjugate_gradients.solve_kernel,
+    conjugate_gradients.suits_kernel,
+    conjugate_gradients.require_kernel_memory,
+    forms_grams=False,
+)
+_STACKED = Route("stacked cholesky", _solve_stacked, _is_small)
+_PATH = Route("tridiagonal", partial(_solve_each_matrix, direct.solve_along_path), _has_ridge_path)
+_CHOLESKY = Route("cholesky", partial(_solve_each_matrix, direct.solve_each_ridge))
+_SCREENED = Route(
+    "screened newton", piecewise.solve_screened, piecewise.suits_screening, piecewise.require_memory
+)
+_NEWTON = Route("newton", piecewise.solve, require_memory=piecewise.require_memory)
+_EIGENVECTOR = Route("eigenvector", _solve_quotients)
+
+# By the form of the objective. The first route that suits takes the batch, and the last suits all.
+ROUTES = {
+    "squares": [
+        _SPARSE_ITERATION,
+        _KERNEL_ITERATION,
+        _in_row_span(_STACKED),
+        _in_row_span(_CHOLESKY),
+        _STACKED,
+        _PATH,
+        _CHOLESKY,
+    ],
+    "piecewise": [_in_row_span(_NEWTON), _SCREENED, _NEWTON],
+    "quotient": [_in_row_span(_EIGENVECTOR), _EIGENVECTOR],
+}

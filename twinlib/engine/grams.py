@@ -1,15 +1,15 @@
 """The groups' Gram matrices as the equations use them: formed, or only multiplied by."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas
 
 from twinlib.arrays import Array, slices
-from twinlib.engine.features.moments import Moments
+from twinlib.engine.features.moments import Moments, SummedRows, moments_of
+from twinlib.engine.training import TrainingSet, once_per_set
 from twinlib.objective.design import Design
 
 _FEW_PLANES = 4
@@ -18,12 +18,14 @@ _CACHED_VALUES = 2**17
 
 @dataclass(frozen=True)
 class Grams:
-    """Products of each group's weighted design, Zₖ = [features − origin, 1]."""
+    """Products of each group's weighted design, Zₖ = [features − origin, 1]. A class's y is 0."""
 
     origin: Array  # (size − 1,)
     sums: Array  # (n_groups, size), Zₖᵀe
-    response_origin: float  # what a regressor's y is measured from
-    response_sums: Array | None  # (n_groups, size), Zₖᵀy
+    response_origin: float  # what y is measured from
+    response_sums: Array  # (n_groups, size), Zₖᵀy
+    # For each extra of the problems in hand: its matrix, and its product with y.
+    extras: Sequence[tuple[Array, Array | float]] = field(default=(), kw_only=True)
 
     def times(self, u: Array, weights: Array, groups: Array) -> Array:
         """Return each Σⱼ weights[i, j] ZₖᵀZₖ u[i], where k = groups[j]: (n_planes, size)."""
@@ -42,16 +44,6 @@ class FormedGrams(Grams):
 
     matrices: Array  # (n_groups, size, size)
 
-    @classmethod
-    def of(cls, moments: Moments, origin: Array, n_features: int) -> Self:
-        """Measure the moments from ``origin``, and set a regressor's column of y apart."""
-        grams = moments.about(origin).grams
-        if len(origin) == n_features:
-            return cls(origin, grams[:, -1], 0.0, None, grams)
-        kept = np.r_[:n_features, n_features + 1]
-        matrices = np.ascontiguousarray(grams[:, kept[:, None], kept])
-        return cls(origin[:-1], matrices[:, -1], origin[-1], grams[:, -2, kept], matrices)
-
     def _add_product(self, product: Array, group: int, u: Array, weight: Array) -> None:
         used = slice(None) if np.count_nonzero(weight) == len(u) else weight.nonzero()[0]
         product[used] += weight[used, None] * (u[used] @ self.matrices[group])
@@ -69,6 +61,46 @@ class ImplicitGrams(Grams):
         used = weight.nonzero()[0]
         for i, row in zip(used, multiply(design, row_weights, u[used]), strict=True):
             blas.daxpy(row, product[i], a=weight[i])
+
+
+@once_per_set
+def sum_moments(training: TrainingSet) -> Moments:
+    """Sum the rows' moments, before class weights and centring, so batches can add to them."""
+    if isinstance(training.rows, SummedRows):
+        return training.rows.moments
+    is_copied = training.centers_features or bool((training.group_weight != 1).any())
+    training.features.require_memory((1 + is_copied) * len(training.group_weight) + 3)
+    return training.rows.total(moments_of, training.features)
+
+
+@once_per_set
+def sum_grams(training: TrainingSet) -> FormedGrams:
+    """Sum the moments, weight and centre them, and set any column of y apart."""
+    moments, n_features = sum_moments(training), training.features.size - 1
+    origin = moments.mean(training.centre_weight) if training.center else 0 * moments.origin
+    if not training.centers_features:
+        origin[:n_features] = 0.0
+    grams = moments.weighted(training.group_weight).about(origin).grams
+    if len(origin) == n_features:
+        return FormedGrams(origin, grams[:, -1], 0.0, np.zeros(grams.shape[:2]), grams)
+    kept = np.r_[:n_features, n_features + 1]
+    matrices = np.ascontiguousarray(grams[:, kept[:, None], kept])
+    return FormedGrams(origin[:-1], matrices[:, -1], origin[-1], grams[:, -2, kept], matrices)
+
+
+def implicit_grams(training: TrainingSet) -> ImplicitGrams:
+    """Return the same matrices as products with the rows' features, which are then all held."""
+    rows, origin, everyone = training.held, training.origin(), np.arange(training.rows.shape[0])
+    y, weights = rows.response_at(everyone), training.weights(everyone)
+    response_origin = float(np.average(y, weights=weights)) if training.center else 0.0
+    factors = np.column_stack([weights, weights * (y - response_origin)])
+    sums, designs = np.zeros((2, rows.n_groups, training.features.size)), {}
+    for group in np.flatnonzero(training.totals).tolist():
+        members = rows.members(group)
+        design = training.design(rows[members].X, origin)
+        sums[:, group] = design.transpose_dot(factors[members]).T
+        designs[group] = design, weights[members]
+    return ImplicitGrams(origin, sums[0], response_origin, sums[1], designs)
 
 
 def _sparse_gram_times(design: Design, weights: Array, u: Array) -> Iterable[Array]:
