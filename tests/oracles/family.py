@@ -38,9 +38,10 @@ def memberships(X, y, gamma, radius):
 
 
 def laplacian(X, n_neighbors):
-    distances = cdist(X, X) + np.diag(np.full(len(X), np.inf))
+    points, place = np.unique(X, axis=0, return_inverse=True)
+    distances = cdist(points, points) + np.diag(np.full(len(points), np.inf))
     near = distances <= np.sort(distances, axis=1)[:, [n_neighbors - 1]] * (1 + 1e-12)
-    W = 1.0 * (near | near.T)
+    W = 1.0 * (near | near.T)[np.ix_(place.ravel(), place.ravel())]
     return np.diag(W.sum(axis=1)) - W
 
 
