@@ -6,8 +6,9 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 # Notebooks and tests run side by side, so each gets one BLAS thread.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1
+PYTEST := $(ONE_THREAD) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: book test lint notebooks lab pdf refresh bench clean
+.PHONY: book check test lint notebooks lab pdf refresh bench clean
 
 # Render the book from its saved outputs, with warnings as errors.
 book: $(READY)
@@ -16,7 +17,11 @@ book: $(READY)
 
 # Unit tests, docstring examples, every notebook, and the rendered book in a browser.
 test: lint book
-	$(ONE_THREAD) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(PYTEST)
+
+# The quick part of `make test`: lint, types, unit tests and docstring examples, but not the book.
+check: lint
+	$(PYTEST) --quiet --ignore=tests/book tests twinlib
 
 lint: $(READY)
 	$(BIN)/ruff check .

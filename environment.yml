@@ -7,6 +7,7 @@
 #   ruff format --check .
 #   mypy
 #   pytest
+#   pytest --ignore=tests/book tests twinlib   # make check: the same, with this as the last step
 #   python tools/notebooks.py                  # make notebooks
 #   python tools/notebooks.py my-notebooks     # make lab, in two steps
 #   jupyter-lab my-notebooks
@@ -20,7 +21,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.15
+  - python>=3.11,<3.16
   - pip
   - pip:
       # pyproject.toml holds the packages and their tested versions.
