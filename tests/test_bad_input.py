@@ -82,7 +82,7 @@ BAD_FITS |= {f"weights: {case}": (X, y, w, why) for case, (w, why) in BAD_WEIGHT
 
 
 def refused(cases, estimator):
-    """AutoTwinSVM reads gaps, text, dates and huge cells, as its own tests show."""
+    """AutoTwinSVM reads missing values, text, dates and huge cells, as its own tests show."""
     read = "X contains NaN", "overflow", "string.*tall", "dates"
     reads_tables = type(estimator).__name__ == "AutoTwinSVM"
     return {key: case for key, case in cases.items() if not (reads_tables and case[-1] in read)}
@@ -99,6 +99,28 @@ def test_a_refused_fit_leaves_the_estimator_as_it_was(estimator):
         assert (scores(fitted, other_X) == before).all(), case
         with pytest.raises(NotFittedError):
             estimator.predict(X)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        frame.assign(height="tall"),
+        frame.assign(height=pd.Timestamp(0)),
+        frame.assign(height=np.nan),
+        spoiled(X, "tall"),
+        spoiled(X, np.nan),
+    ],
+    ids=["text", "dates", "NaN", "an array with text", "an array with NaN"],
+)
+def test_a_regressors_user_is_not_sent_to_a_classifier(rows):
+    fitted = twinlib.TSVR().fit(frame if hasattr(rows, "columns") else X, y)
+    for call in (partial(twinlib.TSVR().fit, rows, y), partial(fitted.predict, rows)):
+        with pytest.raises(ValueError, match="Input X") as caught:
+            call()
+        assert "AutoTwinSVM" not in str(caught.value)
+    if hasattr(rows, "columns"):
+        with pytest.raises(ValueError, match="or use AutoTwinSVM"):
+            twinlib.LSTWSVM().fit(rows, y)
 
 
 def test_too_few_weights(estimator):

@@ -1,7 +1,7 @@
 """Operations that read the same on dense and on sparse rows."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,11 +14,6 @@ Matrix: TypeAlias = Any  # a NumPy array or a SciPy CSR array
 # Rows handled at once: enough for BLAS to run at speed, few enough to stay in cache.
 PIECE_ROWS = 2048
 
-_GAPS: list[tuple[Callable[[Array], Array], str, str]] = [
-    (np.isnan, "NaN", "Fill the gaps, as SimpleImputer does, or use AutoTwinSVM."),
-    (np.isinf, "infinity", "Replace it with a finite number, or drop those rows."),
-]
-
 
 def slices(length: int, step: int) -> Iterator[slice]:
     """Cut ``range(length)`` into consecutive slices of at most ``step``."""
@@ -30,7 +25,7 @@ def checked(X: Matrix) -> Matrix:
     X = X.astype(float, copy=False) if sparse.issparse(X) else np.ascontiguousarray(X, dtype=float)
     values = X.data if sparse.issparse(X) else X
     if not math.isfinite(squares := np.vdot(values, values)):
-        refuse_gaps(X)
+        refuse_non_finite(X)
         require_finite(squares)
     return X
 
@@ -44,10 +39,13 @@ def require_finite(result: Array | np.floating) -> None:
         )
 
 
-def refuse_gaps(X: Matrix, names: Sequence[Any] | None = None) -> None:
-    """Name the first columns that hold NaN or infinity, if any do."""
+def refuse_non_finite(X: Matrix, names: Sequence[Any] | None = None, or_else: str = "") -> None:
+    """Name the first columns that hold NaN or infinity. ``or_else`` adds to the remedy for NaN."""
     values = X.data if sparse.issparse(X) else X
-    for test, what, remedy in _GAPS:
+    for test, what, remedy in [
+        (np.isnan, "NaN", f"Fill the missing values, as SimpleImputer does{or_else}."),
+        (np.isinf, "infinity", "Replace it with a finite number, or drop those rows."),
+    ]:
         found = test(values)
         columns = (
             np.unique(X.indices[found]) if sparse.issparse(X) else np.flatnonzero(found.any(0))

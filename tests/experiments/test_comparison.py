@@ -200,6 +200,8 @@ def test_progress_bar(progress, capsys):
         ({"inner_cv": [([0], [1])]}, "inner_cv must be"),
         ({"random_state": None}, "random_state must be an integer"),
         ({"noise": LabelNoise(0.1), "protocol": "best-on-grid"}, "noise needs"),
+        ({"noise": [LabelNoise(0), LabelNoise(0.1)]}, "noise must be one callable"),
+        ({"data": {"mine": (np.full(X.shape, "a"), y)}}, "cannot read 'mine'.*scaler=None"),
     ],
 )
 def test_bad_input_is_named(arguments, message):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from twinlib.experiments import latex_table, mean_scores, summary_table
+from twinlib.experiments import latex_table, mean_scores, rank_tests, summary_table
 
 SCORES = {"z": [[0.7, 0.8, 0.9], [0.5, 0.5, 0.5]], "a": [[0.9, 0.8, 0.7], [0.6, 0.62, 0.64]]}
 
@@ -78,6 +78,16 @@ def test_bad_input_is_named(results_of):
         mean_scores(results_of({"a": [[0.5, np.nan]]}))
     with pytest.raises(ValueError, match="label may hold"):
         latex_table(results, label="a}b")
+
+
+@pytest.mark.parametrize("read", [latex_table, summary_table, mean_scores, rank_tests])
+def test_only_one_column_of_numbers_can_be_read(results_of, read):
+    results = results_of(SCORES)
+    results["params"] = [{"c1": 1}] * len(results)
+    with pytest.raises(ValueError, match=r"'params' does not hold numbers.*'score'"):
+        read(results, "params")
+    with pytest.raises(TypeError, match="the name of one column"):
+        read(results, ["score", "fit_time"])
 
 
 def test_means_that_print_alike_are_all_bold(results_of):

@@ -19,7 +19,7 @@ from twinlib.base.parameters import Allowed
 from twinlib.base.recipes import write_recipe
 from twinlib.engine.data.distributed import DaskRows, is_dask, map_blocks, validated_lazily
 from twinlib.engine.data.rows import Rows, RowSource
-from twinlib.engine.data.validation import canonical, refuse_gaps_by_name, validated
+from twinlib.engine.data.validation import canonical, refuse_non_finite_by_name, validated
 from twinlib.engine.features.choice import FeatureSettings, choose_features
 from twinlib.engine.features.maps import FeatureMap, KernelColumns
 from twinlib.engine.fit import fit
@@ -142,7 +142,7 @@ class TwinEstimator(stored.Stored, BaseEstimator, _FromFields):
     ) -> RowSource:
         if not is_dask(X):
             X = validated(self, X, reset=reset)
-            refuse_gaps_by_name(self, X)
+            refuse_non_finite_by_name(self, X)
             return self._join(X, y, sample_weight, classes)
         if not hasattr(self, "partial_fit"):
             raise TypeError(
@@ -241,7 +241,7 @@ class TwinEstimator(stored.Stored, BaseEstimator, _FromFields):
         try:
             return self._by_blocks(X, finish)
         except ValueError:  # looking first would add a third to the time
-            refuse_gaps_by_name(self, X)
+            refuse_non_finite_by_name(self, X)
             raise
 
     def _by_blocks(self, X: Matrix, finish: Callable[[Self, Array], Array]) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import indexable
@@ -148,6 +148,8 @@ def compare(
     trials, jobs = [], []
     cached_run = joblib.Memory(cache, verbose=0).cache(_run, ignore=["names", "recipe", "problem"])
     for dataset, rows in _load(data).items():
+        if scaler in _SCALERS.values():
+            _require_scalable(rows.X, scaler, dataset)
         label = shared_unlabelled_label(entrants, rows.y)
         whole = rows, draw_folds(cv, rows, task, label, random_state)
         supervised = without_unlabelled(*whole, label)
@@ -212,10 +214,26 @@ def _check_settings(protocol: str, noise: Noise | None, inner_cv: object, seed: 
         raise ValueError(f"protocol must be one of {_PROTOCOLS}, not {protocol!r}.")
     if not (isinstance(inner_cv, int | np.integer) or hasattr(inner_cv, "split")):
         raise TypeError("inner_cv must be a number or a splitter, since each fold has other rows.")
+    if not (noise is None or callable(noise)):
+        raise TypeError(
+            f"noise must be one callable, such as LabelNoise(0.1), not {noise!r}. For several "
+            "levels, call compare once for each."
+        )
     if noise is not None and protocol != "nested":
         raise ValueError('noise needs protocol="nested": "best-on-grid" tunes on clean test rows.')
     if not isinstance(seed, int | np.integer):
         raise TypeError("random_state must be an integer, so that all models get the same folds.")
+
+
+def _require_scalable(X: Any, scaler: BaseEstimator, dataset: str) -> None:
+    """Explain a named scaler's failure, since the caller may not know that there is one."""
+    try:
+        clone(scaler).fit(X)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"compare scales every data set, and {scaler} cannot read {dataset!r} ({error}). Pass "
+            "scaler=None if the models prepare their own columns, or a transformer that can."
+        ) from error
 
 
 def _load(data: Any) -> dict[str, Rows]:

@@ -8,12 +8,17 @@ from twinlib.experiments.ties import DIGITS, merge_ties
 
 def fold_values(results: pd.DataFrame, column: str = "score") -> pd.DataFrame:
     """Return one column of the results, by data set and fold (rows) and model (columns)."""
+    if not isinstance(column, str):
+        raise TypeError(f"column must be the name of one column, not {column!r}.")
     keys = ["dataset", "fold", "model"]
     if missing := [name for name in (*keys, column) if name not in results]:
         raise ValueError(
             f"The results lack the columns {missing}. They have {list(results)}. "
             "Pass what compare returns."
         )
+    if not pd.api.types.is_numeric_dtype(results[column].infer_objects()):
+        numeric = [name for name in results.select_dtypes("number") if name not in keys]
+        raise ValueError(f"The column {column!r} does not hold numbers. Choose one of {numeric}.")
     if results.duplicated(keys).any():
         raise ValueError(
             "The results hold a model twice on the same fold of a data set. Select one study, "

@@ -20,10 +20,10 @@ class Printed:
     ) -> None:
         if not (digits is None or (isinstance(digits, int | np.integer) and digits >= 0)):
             raise ValueError(f"digits must be None or an integer of at least 0, not {digits!r}.")
-        how = reading(results, column)
+        means, how = mean_scores(results, column), reading(results, column)
         self.percent = how.percent if percent is None else percent
         unit = 100 if self.percent else 1
-        self.means = mean_scores(results, column) * unit * how.sign
+        self.means = means * unit * how.sign
         self.deviations = over_folds(results, column, "std").map(significant) * unit
         self.lower_is_better = how.direction * how.sign < 0
         self.digits = digits

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from twinlib.arrays import Array, refuse_gaps, slices
+from twinlib.arrays import Array, refuse_non_finite, slices
 from twinlib.caching import cached_property
 from twinlib.engine.data.rows import Rows
 from twinlib.engine.data.validation import canonical, refuse_columns_of_other_types, validated
@@ -118,7 +118,7 @@ class DaskRows:
 def _frame_values(frame: Any) -> Array:
     refuse_columns_of_other_types(frame)
     values = frame.astype(float).to_numpy()
-    refuse_gaps(values, list(frame.columns))
+    refuse_non_finite(values, list(frame.columns))
     return values
 
 
