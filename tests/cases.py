@@ -54,16 +54,16 @@ every_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 
 def make(name, **settings):
     """Return the model with PARAMETERS, solved tightly if it has a hinge."""
-    tight = {"tol": 1e-10 if name in HINGE else 1e-12} if _has_ramps(name) else {}
+    tight = {"tol": 1e-10 if name in HINGE else 1e-12} if _uses_newton(name) else {}
     return getattr(twinlib, name)(**PARAMETERS[name] | tight | settings)
 
 
 def tolerance(name):
     """How closely two routes to a model's decision values must agree."""
-    return 1e-4 if _has_ramps(name) else 1e-7
+    return 1e-4 if _uses_newton(name) else 1e-7
 
 
-def _has_ramps(name):
+def _uses_newton(name):
     return name in HINGE + VARIANTS + REGRESSORS
 
 

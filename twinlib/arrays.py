@@ -1,10 +1,12 @@
-"""Operations that read the same on dense and on sparse rows."""
+"""Operations that read the same on dense rows, sparse rows and data frames."""
 
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
+import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -132,3 +134,18 @@ def distinct_rows(X: Matrix) -> tuple[Array, Array]:
         entries = zip(X.indices[start:end].tolist(), X.data[start:end].tolist(), strict=True)
         keys[i] = [*((1, -j, v) if v > 0 else (-1, j, v) for j, v in entries if v), (0,)]
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def column_names(X: Any) -> list[str] | None:
+    """List the columns of a data frame. An array has none."""
+    return nw.from_native(X).columns if is_into_dataframe(X) else None
+
+
+def frame_like(X: Any, values: Array) -> Any:
+    """Put values into a frame of X's kind, if X is one, since a pipeline may pick by name."""
+    if is_pandas_dataframe(X):
+        index = X.index if len(values) == len(X) else None
+        return type(X)(values, index=index, columns=X.columns)
+    if (names := column_names(X)) is None:
+        return values
+    return nw.from_numpy(values, names, backend=nw.get_native_namespace(X)).to_native()

@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 from twinlib import LSTWSVM, datasets
 from twinlib.experiments import LabelNoise, compare, releases
 from twinlib.experiments.fingerprint import UnidentifiableError, fingerprint
-from twinlib.experiments.trial import Recipe
+from twinlib.experiments.trial import Trial
 
 X, y = datasets.load("haberman")
 CELL = """
@@ -73,8 +73,8 @@ def defined(source):
 @pytest.fixture
 def study(tmp_path, monkeypatch):
     """Call compare with a cache, and return its results and how many trials really ran."""
-    ran, original = [], Recipe.run
-    monkeypatch.setattr(Recipe, "run", lambda *args: ran.append(1) or original(*args))
+    ran, original = [], Trial.run
+    monkeypatch.setattr(Trial, "run", lambda *args: ran.append(1) or original(*args))
 
     def call(**changes):
         ran.clear()

@@ -27,7 +27,7 @@ def test_a_unanimous_order_gives_the_textbook_values(results_of):
 def test_holm_steps_down_and_pairs_keep_their_names(results_of):
     scores = ORDERED | {"middle": 0.5 + STEPS * [1.5, 1.5, 0, 0, 0, 0, 0, 0]}
     p = rank_tests(results_of(scores)).wilcoxon_p
-    # Only the two smallest gaps go against "best": 5 of the 256 sign patterns are as extreme.
+    # Only the two smallest differences go against "best": 5 of 256 sign patterns are as extreme.
     assert p.loc["best", "middle"] == pytest.approx(2 * 5 / 256)
     assert p.loc["worst", "middle"] == pytest.approx(3 * 2 / 256)
 
@@ -50,7 +50,7 @@ def test_two_models_get_only_wilcoxons_test(results_of):
 @pytest.mark.parametrize("unit", [1, 100, 3, 7e12, 1e-9])
 def test_wilcoxons_ties_do_not_depend_on_the_unit(results_of, unit):
     a, b = np.array([[80, 81, 81, 93, 74, 82, 71, 80], [82, 82, 82, 95, 75, 84, 70, 81]]) / unit
-    # Only one of the five gaps of 1 goes against b: 6 of 256 patterns, on each side.
+    # Only one of the five differences of 1 goes against b: 6 of 256 patterns, on each side.
     assert rank_tests(results_of({"a": a, "b": b})).wilcoxon_p.loc["a", "b"] == 12 / 256
 
 

@@ -5,11 +5,11 @@ Every function takes a `Sides` and the model's parameters, and returns (u1, u2).
 
 from dataclasses import dataclass
 
-import clarabel
 import numpy as np
 import scipy.linalg
 from numpy.linalg import solve
-from scipy import sparse
+
+from tests.oracles.primal import minimiser
 
 
 @dataclass
@@ -42,22 +42,8 @@ def gepsvm(s, delta):
 
 
 def hinge_primal(P, linear, rows, costs):
-    """Minimise ½uᵀPu − linearᵀu + Σ costs · max(0, 1 + rows · u) with Clarabel."""
-    n, d = rows.shape
-    slack = sparse.identity(n)
-    settings = clarabel.DefaultSettings()
-    settings.verbose = False
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
-    solution = clarabel.DefaultSolver(
-        sparse.block_diag([np.triu(P), sparse.csc_matrix((n, n))], format="csc"),
-        np.r_[-linear, costs],
-        sparse.bmat([[sparse.csc_matrix(rows), -slack], [None, -slack]], format="csc"),
-        np.r_[-np.ones(n), np.zeros(n)],
-        [clarabel.NonnegativeConeT(2 * n)],
-        settings,
-    ).solve()
-    assert str(solution.status) in ("Solved", "AlmostSolved")
-    return np.array(solution.x[:d])
+    """Minimise ½uᵀPu − linearᵀu + Σ costs · max(0, 1 + rows · u)."""
+    return minimiser(P, [(rows, -1.0, costs, ("hinge",))], linear=-linear)
 
 
 def tbsvm(s, c1, c2, c3, c4):

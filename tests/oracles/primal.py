@@ -13,12 +13,12 @@ LINES = {
 }
 
 
-def program(P, terms):
-    """Return Clarabel's arguments for the least ½uᵀPu + Σ costs · loss(rows · u − targets).
+def program(P, terms, linear=0.0):
+    """Return Clarabel's program for ½uᵀPu + linearᵀu + Σ costs · loss(rows · u − targets).
 
     A term is (rows, targets, costs, (the loss's name, *its parameters)).
     """
-    size, linear = len(P), np.zeros(len(P))
+    size, linear = len(P), linear + np.zeros(len(P))
     squares, prices, constraints, bounds = [], [], [], []  # of the slacks, a block at a time
     for rows, targets, costs, (loss, *parameters) in terms:
         n, block = len(rows), len(squares)
@@ -53,11 +53,11 @@ def program(P, terms):
     )
 
 
-def minimiser(P, terms, tol=1e-12):
+def minimiser(P, terms, tol=1e-12, linear=0.0):
     """Return the u that solves `program`."""
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = tol
-    solution = clarabel.DefaultSolver(*program(P, terms), settings).solve()
+    solution = clarabel.DefaultSolver(*program(P, terms, linear), settings).solve()
     assert str(solution.status) in ("Solved", "AlmostSolved")
     return np.array(solution.x[: len(P)])

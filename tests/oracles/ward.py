@@ -11,8 +11,10 @@ def merges(gram):
 
     def height(pair):
         S, T = pair
-        gap = gram[np.ix_(S, S)].mean() + gram[np.ix_(T, T)].mean() - 2 * gram[np.ix_(S, T)].mean()
-        return np.sqrt(2 * len(S) * len(T) / (len(S) + len(T)) * max(gap, 0))
+        square = (
+            gram[np.ix_(S, S)].mean() + gram[np.ix_(T, T)].mean() - 2 * gram[np.ix_(S, T)].mean()
+        )
+        return np.sqrt(2 * len(S) * len(T) / (len(S) + len(T)) * max(square, 0))
 
     heights, partitions = {}, {len(clusters): clusters}
     while len(clusters) > 1:

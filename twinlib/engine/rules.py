@@ -34,7 +34,7 @@ def settle_rules(fits: Fits, training: TrainingSet) -> None:
         return
     rows, scheme = training.held, fits.scheme
     judged = np.flatnonzero(rows.codes < len(rows.classes))
-    if len(judged) > 2 * _JUDGED_ROWS:  # drawing a larger share would cost more than it saves
+    if len(judged) > 2 * _JUDGED_ROWS:  # drawing a larger fraction would cost more than it saves
         judged = np.random.default_rng(0).choice(judged, _JUDGED_ROWS)
     X = rows.X if len(judged) == rows.shape[0] else rows[judged].X
     codes, weights = rows.codes[judged], training.weights(judged)

@@ -17,9 +17,9 @@ from tqdm import tqdm
 from twinlib import datasets
 from twinlib.experiments.entrants import read_entrants, shared_task, shared_unlabelled_label
 from twinlib.experiments.fingerprint import UnidentifiableError, fingerprint
-from twinlib.experiments.folds import Folds, Rows, draw_folds, without_unlabelled
+from twinlib.experiments.folds import Dataset, Folds, draw_folds, without_unlabelled
 from twinlib.experiments.metrics import metric_columns, named_scorers
-from twinlib.experiments.trial import Noise, Recipe, Record
+from twinlib.experiments.trial import Noise, Record, Trial
 
 _PROTOCOLS = ("nested", "best-on-grid")
 _SCALERS = {"standard": StandardScaler(), "minmax": MinMaxScaler()}
@@ -109,7 +109,7 @@ def compare(
           ``neg_mean_absolute_error`` and the positive ``mean_absolute_error``.
         - ``params``: the chosen candidate.
         - ``fit_time``: the seconds for one fit of the chosen model alone. ``search_time`` is the
-          fold's share of the tuning.
+          fold's part of the tuning.
         - ``n_train`` and ``n_test``: the counts of labelled rows.
         - ``protocol``, and the ``task``, which is "classification" or "regression".
 
@@ -145,8 +145,8 @@ def compare(
     cache = cache or None  # joblib would take "" for the working folder
     settings = scaler, task, scorers, protocol == "nested", inner_cv, noise, random_state
 
-    trials, jobs = [], []
-    cached_run = joblib.Memory(cache, verbose=0).cache(_run, ignore=["names", "recipe", "problem"])
+    entries, jobs = [], []
+    cached_run = joblib.Memory(cache, verbose=0).cache(_run, ignore=["names", "trial", "problem"])
     for dataset, rows in _load(data).items():
         if scaler in _SCALERS.values():
             _require_scalable(rows.X, scaler, dataset)
@@ -158,11 +158,11 @@ def compare(
             name, grids = entrant.name, entrant.grids(rows.X)
             takes_unlabelled = entrant.takes_unlabelled(label, rows.y)
             problem, own_label = (whole, label) if takes_unlabelled else (supervised, None)
-            recipe = Recipe(entrant.model, grids, own_label, *settings)
-            recipe_key = problem_key and _key(recipe, f"The model {name!r}, with its settings,")
-            run, key = cached_run if recipe_key else _run, (problem_key, recipe_key)
-            trials.append((dataset, name, list(ParameterGrid(grids))))
-            jobs.append(joblib.delayed(run)(key, (name, dataset), recipe, problem))
+            trial = Trial(entrant.model, grids, own_label, *settings)
+            trial_key = problem_key and _key(trial, f"The model {name!r}, with its settings,")
+            run, key = cached_run if trial_key else _run, (problem_key, trial_key)
+            entries.append((dataset, name, list(ParameterGrid(grids))))
+            jobs.append(joblib.delayed(run)(key, (name, dataset), trial, problem))
 
     finished = joblib.Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
     finished = tqdm(finished, total=len(jobs), unit="trial", disable=not progress)
@@ -183,7 +183,7 @@ def compare(
             "metric": metric,
             **metric_columns(record.scores),
         }
-        for records, (dataset, name, candidates) in zip(finished, trials, strict=True)
+        for records, (dataset, name, candidates) in zip(finished, entries, strict=True)
         for record in records
     )
 
@@ -199,11 +199,11 @@ def _key(value: object, subject: str) -> str | None:
 
 
 def _run(
-    key: object, names: tuple[str, str], recipe: Recipe, problem: tuple[Rows, Folds]
+    key: object, names: tuple[str, str], trial: Trial, problem: tuple[Dataset, Folds]
 ) -> list[Record]:
     """Run one trial. The cache knows it by ``key`` alone."""
     try:
-        return recipe.run(*problem)
+        return trial.run(*problem)
     except Exception as error:
         error.add_note("While running the model {!r} on the data set {!r}.".format(*names))
         raise
@@ -236,7 +236,7 @@ def _require_scalable(X: Any, scaler: BaseEstimator, dataset: str) -> None:
         ) from error
 
 
-def _load(data: Any) -> dict[str, Rows]:
+def _load(data: Any) -> dict[str, Dataset]:
     if not isinstance(data, Mapping):
         names = [data] if isinstance(data, str) else list(data)
         if not all(isinstance(name, str) for name in names):
@@ -247,4 +247,4 @@ def _load(data: Any) -> dict[str, Rows]:
     for name, entry in data.items():
         if not isinstance(entry, tuple | list) or len(entry) not in (2, 3):
             raise TypeError(f"The data set {name!r} must be a pair (X, y), or (X, y, groups).")
-    return {name: Rows(*indexable(*entry, None)[:3]) for name, entry in data.items()}
+    return {name: Dataset(*indexable(*entry, None)[:3]) for name, entry in data.items()}

@@ -26,7 +26,7 @@ _SPLITTERS = {
 }
 
 
-class Rows(NamedTuple):
+class Dataset(NamedTuple):
     """A data set, or a part of one. Its columns keep the form that the caller gave them."""
 
     X: Any
@@ -34,20 +34,20 @@ class Rows(NamedTuple):
     groups: Any
     """Each row's group, or None."""
 
-    def take(self, positions: Array) -> "Rows":
+    def take(self, positions: Array) -> "Dataset":
         """Return the rows at these positions."""
-        return Rows(*(part if part is None else take_rows(part, positions) for part in self))
+        return Dataset(*(part if part is None else take_rows(part, positions) for part in self))
 
-    def take_labelled(self, positions: Array) -> "Rows":
+    def take_labelled(self, positions: Array) -> "Dataset":
         """Return rows that all have a label, with no trace of the marker in the labels' type."""
         return self.take(positions)._replace(y=take_labels(self.y, positions))
 
-    def stack(self, other: "Rows") -> "Rows":
+    def stack(self, other: "Dataset") -> "Dataset":
         """Return these rows, followed by the other's."""
-        return Rows(*map(_stack, self, other))
+        return Dataset(*map(_stack, self, other))
 
 
-def draw_folds(cv: Any, rows: Rows, task: str, unlabelled_label: Any, seed: int) -> Folds:
+def draw_folds(cv: Any, rows: Dataset, task: str, unlabelled_label: Any, seed: int) -> Folds:
     """List the folds. A count means shuffled ones, stratified by class, which split no group."""
     if isinstance(cv, int | np.integer):
         cv = _SPLITTERS[task][rows.groups is not None](cv, shuffle=True, random_state=seed)
@@ -55,7 +55,7 @@ def draw_folds(cv: Any, rows: Rows, task: str, unlabelled_label: Any, seed: int)
     return draw_splits(cv, *rows, labelled, stratify=task == "classification")
 
 
-def without_unlabelled(rows: Rows, folds: Folds, unlabelled_label: Any) -> tuple[Rows, Folds]:
+def without_unlabelled(rows: Dataset, folds: Folds, unlabelled_label: Any) -> tuple[Dataset, Folds]:
     """Return the labelled rows alone, and the same folds as positions among them."""
     labelled = labelled_positions(rows.y, unlabelled_label)
     if labelled is None:

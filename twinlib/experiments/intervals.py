@@ -1,16 +1,16 @@
-"""Confidence intervals for the gap between two models."""
+"""Confidence intervals for the difference between two models."""
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from twinlib.experiments.results import (
+    DIGITS,
     complete,
     fold_values,
     mean_scores,
     require_models,
 )
-from twinlib.experiments.ties import DIGITS
 
 
 def mean_gap(
@@ -26,7 +26,7 @@ def mean_gap(
     results : DataFrame
         What :func:`compare` returns, for two or more data sets.
     model, rival : str
-        The gap is the model's score minus the rival's.
+        The rival's score is subtracted from the model's.
     column : str, default="score"
         The metric whose values are subtracted.
     level : float, default=0.95
@@ -35,12 +35,12 @@ def mean_gap(
     Returns
     -------
     Series
-        The ``gap``, and the ``low`` and ``high`` ends of its interval.
+        The difference, ``gap``, and the ``low`` and ``high`` ends of its interval.
     """
-    gaps = _fold_gaps(results, model, rival, column).groupby("dataset").mean()
-    if len(gaps) < 2:
+    differences = _differences(results, model, rival, column).groupby("dataset").mean()
+    if len(differences) < 2:
         raise ValueError("mean_gap needs at least two data sets. For one, use gaps_by_dataset.")
-    return _interval(gaps, 0.0, level, mean_scores(results, column)[model].abs().max())
+    return _interval(differences, 0.0, level, mean_scores(results, column)[model].abs().max())
 
 
 def gaps_by_dataset(
@@ -56,7 +56,7 @@ def gaps_by_dataset(
     results : DataFrame
         What :func:`compare` returns, for two or more folds.
     model, rival : str
-        The gap is the model's score minus the rival's.
+        The rival's score is subtracted from the model's.
     column : str, default="score"
         The metric whose values are subtracted.
     level : float, default=0.95
@@ -65,30 +65,30 @@ def gaps_by_dataset(
     Returns
     -------
     DataFrame
-        For each data set, the ``gap``, and the ``low`` and ``high`` ends of its interval.
+        For each data set, the difference, ``gap``, and its interval's ``low`` and ``high`` ends.
     """
-    by_dataset = _fold_gaps(results, model, rival, column).groupby("dataset", sort=False)
+    by_dataset = _differences(results, model, rival, column).groupby("dataset", sort=False)
     if by_dataset.size().min() < 2:
         raise ValueError("gaps_by_dataset needs at least two folds of each data set.")
     overlap = mean_scores(results, "n_test")[model] / mean_scores(results, "n_train")[model]
     scale = mean_scores(results, column)[model].abs()
-    rows = {name: _interval(gaps, overlap[name], level, scale[name]) for name, gaps in by_dataset}
+    rows = {name: _interval(folds, overlap[name], level, scale[name]) for name, folds in by_dataset}
     return pd.DataFrame(rows).T
 
 
-def _fold_gaps(results: pd.DataFrame, model: str, rival: str, column: str) -> pd.Series:
+def _differences(results: pd.DataFrame, model: str, rival: str, column: str) -> pd.Series:
     scores = fold_values(results, column)
     require_models(scores, model, rival)
     complete(scores[[model, rival]])
     return scores[model] - scores[rival]
 
 
-def _interval(gaps: pd.Series, overlap: float, level: float, scale: float) -> pd.Series:
+def _interval(differences: pd.Series, overlap: float, level: float, scale: float) -> pd.Series:
     """Return Student's interval, without the digits that are rounding in scores of this scale."""
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
-    error = gaps.std() * np.sqrt(1 / len(gaps) + overlap)
-    reach = stats.t.ppf((1 + level) / 2, len(gaps) - 1) * error
-    ends = gaps.mean() + pd.Series({"gap": 0.0, "low": -reach, "high": reach})
+    error = differences.std() * np.sqrt(1 / len(differences) + overlap)
+    reach = stats.t.ppf((1 + level) / 2, len(differences) - 1) * error
+    ends = differences.mean() + pd.Series({"gap": 0.0, "low": -reach, "high": reach})
     decimals = DIGITS - int(np.ceil(np.log10(scale))) if 0 < scale < np.inf else DIGITS
     return ends.round(decimals) + 0.0  # Adding 0 turns -0 into 0.

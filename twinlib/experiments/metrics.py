@@ -27,7 +27,7 @@ class Reading(NamedTuple):
     sign: int
     """What a table multiplies them by: -1 turns a negated error back into the error."""
     percent: bool
-    """Whether they are shares, as a classifier's scores are."""
+    """Whether they are fractions, as a classifier's scores are."""
 
 
 def reading(results: pd.DataFrame, column: str) -> Reading:

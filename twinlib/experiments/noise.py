@@ -8,9 +8,8 @@ import numpy as np
 from narwhals.dependencies import is_into_dataframe
 from sklearn.utils import check_array, column_or_1d
 
-from twinlib.arrays import Array
+from twinlib.arrays import Array, frame_like
 from twinlib.engine.data.validation import refuse_columns_of_other_types
-from twinlib.plotting.frames import frame_like
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,9 @@ class _Noise:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.rate, Real) and 0 <= self.rate <= 1):
-            raise ValueError(f"rate must be a share of the rows, from 0 to 1, not {self.rate!r}.")
+            raise ValueError(
+                f"rate must be a fraction of the rows, from 0 to 1, not {self.rate!r}."
+            )
 
     def _victims(self, count: int, rng: np.random.Generator) -> Array:
         """Choose rows. For one seed, a higher rate adds to those of a lower rate."""
@@ -28,14 +29,14 @@ class _Noise:
 
 @dataclass(frozen=True)
 class LabelNoise(_Noise):
-    """Give a share of the rows a wrong label, drawn evenly from the other classes.
+    """Give a fraction of the rows a wrong label, drawn evenly from the other classes.
 
     Call it with ``(X, y, seed)`` to get X and a changed copy of y.
 
     Parameters
     ----------
     rate : float
-        The share of the rows, from 0 to 1.
+        The fraction of the rows, from 0 to 1.
 
     Examples
     --------
@@ -62,14 +63,14 @@ class LabelNoise(_Noise):
 
 @dataclass(frozen=True)
 class Outliers(_Noise):
-    """Throw a share of the rows far away in random directions. They keep their labels.
+    """Throw a fraction of the rows far away in random directions. They keep their labels.
 
     Call it with ``(X, y, seed)`` to get a changed copy of X, which must be dense, and y.
 
     Parameters
     ----------
     rate : float
-        The share of the rows, from 0 to 1.
+        The fraction of the rows, from 0 to 1.
     size : float, default=5.0
         Each entry of a chosen row gets Gaussian noise of this many times its column's
         standard deviation.

@@ -9,8 +9,7 @@ from scipy import stats
 
 from twinlib.arrays import Array
 from twinlib.experiments.metrics import reading
-from twinlib.experiments.results import complete, require_models, tied_means
-from twinlib.experiments.ties import merge_ties
+from twinlib.experiments.results import complete, merge_ties, require_models, tied_means
 
 # SciPy's p-value with ties is exact up to this many data sets, and from a normal curve beyond.
 _FEW_SETS = 13
@@ -20,7 +19,7 @@ class RankTests(NamedTuple):
     """The result of :func:`rank_tests`."""
 
     mean_ranks: pd.Series
-    """Each model's rank, averaged over the data sets. The best rank is 1, and ties share."""
+    """Each model's mean rank over the data sets. The best rank is 1, and ties are averaged."""
     friedman_p: float
     """Friedman's p-value for "all models rank alike". It is NaN for two models."""
     wilcoxon_p: pd.DataFrame
@@ -49,8 +48,8 @@ def rank_tests(results: pd.DataFrame, column: str = "score") -> RankTests:
 
     Each data set is one observation. With n sets and k models, no corrected p-value can be
     below k(k − 1) / 2ⁿ: at the 5% level, three models need 7 sets and seven need 10.
-    Wilcoxon's test ranks the gaps across data sets, so it needs a metric with one unit, such as
-    accuracy or R². For errors in each set's own unit, use :func:`friedman_test`.
+    Wilcoxon's test ranks the differences across data sets, so it needs a metric with one unit, such
+    as accuracy or R². For errors in each set's own unit, use :func:`friedman_test`.
 
     Parameters
     ----------
@@ -103,9 +102,9 @@ def friedman_test(
     # An analysis of variance of the ranks: the sums of squares between models, and in all.
     between = np.sum(centred.sum(axis=0) ** 2) / n
     total = np.sum(centred**2) if correct_ties else n * k * (k**2 - 1) / 12
-    share = between / total if total else 0.0
-    chi2 = n * (k - 1) * share
-    f = (n - 1) * share / (1 - share) if share < 1 else np.inf
+    explained = between / total if total else 0.0
+    chi2 = n * (k - 1) * explained
+    f = (n - 1) * explained / (1 - explained) if explained < 1 else np.inf
     f_law = stats.f(k - 1, (k - 1) * (n - 1))
     q = stats.studentized_range.isf(alpha, k, np.inf) / np.sqrt(2)
     difference = q * np.sqrt(k * (k + 1) / (6 * n))
@@ -152,7 +151,7 @@ def win_tie_loss(results: pd.DataFrame, model: str, column: str = "score") -> pd
 
 
 def ranks(results: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Rank the models (columns) on each data set (rows). The best is 1, and ties share."""
+    """Rank the models (columns) on each data set (rows). The best is 1, and ties are averaged."""
     return _merits(results, column).rank(axis=1, ascending=False)
 
 
@@ -169,13 +168,13 @@ def _enough(table: pd.DataFrame) -> pd.DataFrame:
 
 def _wilcoxon_p(first: Array, second: Array) -> float:
     """Wilcoxon's signed-rank test, two-sided. A tied data set counts half for each side."""
-    gaps = first - second
-    sizes = merge_ties(np.abs(gaps), scale=np.maximum(np.abs(first), np.abs(second)))
-    signed_ranks = np.sign(gaps) * stats.rankdata(sizes)
-    if len(gaps) > _FEW_SETS:
+    differences = first - second
+    sizes = merge_ties(np.abs(differences), scale=np.maximum(np.abs(first), np.abs(second)))
+    signed_ranks = np.sign(differences) * stats.rankdata(sizes)
+    if len(differences) > _FEW_SETS:
         return float(stats.wilcoxon(signed_ranks, zero_method="zsplit").pvalue)
     # All 2ⁿ patterns of signs in one product. SciPy ranks each anew, which takes seconds.
-    signs = np.array(list(product((-1, 1), repeat=len(gaps))))
+    signs = np.array(list(product((-1, 1), repeat=len(differences))))
     return float(np.mean(np.abs(signs @ signed_ranks) >= abs(signed_ranks.sum())))
 
 

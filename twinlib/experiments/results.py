@@ -2,8 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from twinlib.experiments.ties import DIGITS, merge_ties
+from twinlib.arrays import Array
+
+# Scores that agree to this many significant digits are tied, whatever their unit.
+DIGITS = 10
 
 
 def fold_values(results: pd.DataFrame, column: str = "score") -> pd.DataFrame:
@@ -35,6 +39,23 @@ def over_folds(results: pd.DataFrame, column: str, statistic: str) -> pd.DataFra
     """Return a statistic of the folds, by data set (rows) and model (columns)."""
     table = fold_values(results, column).groupby("dataset", sort=False).agg(statistic)
     return table.rename_axis(index=None, columns=None)
+
+
+def merge_ties(values: ArrayLike, scale: Array | None = None) -> Array:
+    """Give each run of nearly equal values (n,) the value of its smallest member.
+
+    ``scale`` is the size of the numbers that each value was computed from, and by default its
+    own. Rounding would not do: it parts two values that straddle a last digit.
+    """
+    values = np.array(values, dtype=float)
+    order = np.argsort(values)
+    rising = values[order]
+    sizes = np.broadcast_to(np.abs(values if scale is None else scale), values.shape)[order]
+    with np.errstate(invalid="ignore"):  # inf - inf
+        tied = np.diff(rising) / 10.0**-DIGITS < np.maximum(sizes[:-1], sizes[1:])
+    starts = np.r_[True, ~tied]
+    values[order] = rising[starts][np.cumsum(starts) - 1]
+    return values
 
 
 def tied_means(results: pd.DataFrame, column: str) -> pd.DataFrame:

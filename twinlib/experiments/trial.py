@@ -12,8 +12,8 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from twinlib.base.estimator import TwinEstimator
-from twinlib.experiments.folds import Folds, Rows, draw_folds
-from twinlib.experiments.ties import merge_ties
+from twinlib.experiments.folds import Dataset, Folds, draw_folds
+from twinlib.experiments.results import merge_ties
 from twinlib.selection.search import TwinSearchCV
 from twinlib.selection.search.splits import labelled_positions
 
@@ -33,7 +33,7 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Trial:
     """Everything that decides a trial's result, apart from the data and its folds."""
 
     model: BaseEstimator
@@ -48,7 +48,7 @@ class Recipe:
     noise: Noise | None
     seed: int
 
-    def run(self, rows: Rows, folds: Folds) -> list[Record]:
+    def run(self, rows: Dataset, folds: Folds) -> list[Record]:
         """Return a record per fold."""
         pipeline, grids = self._pipeline()
         candidates = list(ParameterGrid(grids))
@@ -72,13 +72,13 @@ class Recipe:
             records.append(Record(fold, scores, best, fit_time, search_time, n_train, len(test)))
         return records
 
-    def _training_rows(self, rows: Rows, fold: int) -> tuple[Rows, int]:
+    def _training_rows(self, rows: Dataset, fold: int) -> tuple[Dataset, int]:
         """Return a training fold with its labelled rows spoilt, and the count of those."""
         labelled = labelled_positions(rows.y, self.unlabelled_label)
         clean = rows if labelled is None else rows.take_labelled(labelled)
         if self.noise is None:
             return rows, len(clean.y)
-        noisy = Rows(*self.noise(clean.X, clean.y, (self.seed + fold) % 2**32), clean.groups)
+        noisy = Dataset(*self.noise(clean.X, clean.y, (self.seed + fold) % 2**32), clean.groups)
         if labelled is None:
             return noisy, len(noisy.y)
         unlabelled = rows.take(np.delete(np.arange(len(rows.y)), labelled))
@@ -92,7 +92,7 @@ class Recipe:
         grids = [{f"model__{name}": values for name, values in grid.items()} for grid in self.grids]
         return Pipeline([*first, ("model", self.model)]), grids
 
-    def _search(self, rows: Rows, cv: Any) -> tuple[int, float]:
+    def _search(self, rows: Dataset, cv: Any) -> tuple[int, float]:
         """Return the first candidate with the best mean score, and the seconds taken."""
         pipeline, grids = self._pipeline()
         if len(ParameterGrid(grids)) == 1:

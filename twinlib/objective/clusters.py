@@ -60,15 +60,15 @@ class ClusterScatter:
 
     def __call__(self, rows: ClassRows) -> Array:
         labels = self.cluster(rows).labels
-        shares = rows.weights / np.bincount(labels, rows.weights)[labels]
+        fractions = rows.weights / np.bincount(labels, rows.weights)[labels]
         features = subtract(rows.design.features, large_offsets(rows.design.features))
-        means = dense(_averaging(labels, shares) @ features)  # (n_clusters, n_features)
+        means = dense(_averaging(labels, fractions) @ features)  # (n_clusters, n_features)
         if sparse.issparse(features):
-            return np.pad(weighted_gram(features, shares) - weighted_gram(means), (0, 1))
+            return np.pad(weighted_gram(features, fractions) - weighted_gram(means), (0, 1))
         scatter = np.zeros((features.shape[1] + 1,) * 2)
         for piece in slices(len(labels), PIECE_ROWS):
             scatter[:-1, :-1] += weighted_gram(
-                features[piece] - means[labels[piece]], shares[piece]
+                features[piece] - means[labels[piece]], fractions[piece]
             )
         return scatter
 
@@ -152,9 +152,9 @@ def _nearest_clusters(
     return nearest
 
 
-def _averaging(labels: Array, shares: Array) -> Matrix:
+def _averaging(labels: Array, fractions: Array) -> Matrix:
     """Return the matrix, (n_clusters, n_rows), that takes each cluster's mean."""
-    return sparse.csr_array((shares, (labels, np.arange(len(labels)))))
+    return sparse.csr_array((fractions, (labels, np.arange(len(labels)))))
 
 
 def _cut(linkage: Array, count: int) -> Array:

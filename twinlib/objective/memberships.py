@@ -18,7 +18,7 @@ class FuzzyMembership:
 
     In the kernel's feature space, let d be a row's distance to its class's mean, and r the
     class's largest d. The membership is μ = 1 − d / (r + 0.0001), and the non-membership is
-    ν = (1 − μ)ρ, where ρ is the share of other classes' rows in the row's neighbourhood. The
+    ν = (1 − μ)ρ, where ρ is the fraction of other classes' rows in the row's neighbourhood. The
     weight is μ if ν = 0, and 0 if μ ≤ ν, and otherwise (1 − ν) / (2 − μ − ν).
 
     The time grows as the square of the rows, and the memory only as the rows.
@@ -36,7 +36,7 @@ class FuzzyMembership:
         distances = _distances_to_mean(rows)
         membership = 1 - distances / (distances.max() + _GUARD)
         reach = self.radius * max(_distances_to_mean(each).max() for each in classes)
-        against = (1 - membership) * _share_of_strangers(classes, reach)
+        against = (1 - membership) * _fraction_of_others(classes, reach)
         mixed = np.where(membership <= against, 0.0, (1 - against) / (2 - membership - against))
         return np.where(against == 0, membership, mixed)
 
@@ -50,16 +50,16 @@ def _distances_to_mean(rows: ClassRows) -> Array:
     return rows.memo[_distances_to_mean]
 
 
-def _share_of_strangers(classes: list[ClassRows], reach: float) -> Array:
-    """Return, for each row of the first class, the other classes' share of the weight in reach."""
+def _fraction_of_others(classes: list[ClassRows], reach: float) -> Array:
+    """Return, for each row of the first class, the fraction of other classes in its reach."""
     rows = classes[0]
     n_own = len(rows.weights)
     weights = np.concatenate([each.weights * each.class_weight for each in classes])
-    shares = np.empty(n_own)
+    fractions = np.empty(n_own)
     points = stack([each.X for each in classes])
     for piece, squares in squared_distances(rows.X, points, rows.kernel):
         np.fill_diagonal(squares[:, piece], 0.0)  # a row is its own neighbour, despite rounding
         near = np.less_equal(squares, reach**2 * (1 + 1e-9), out=squares)
-        strangers = near[:, n_own:] @ weights[n_own:]
-        shares[piece] = strangers / (strangers + near[:, :n_own] @ weights[:n_own])
-    return shares
+        others = near[:, n_own:] @ weights[n_own:]
+        fractions[piece] = others / (others + near[:, :n_own] @ weights[:n_own])
+    return fractions

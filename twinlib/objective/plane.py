@@ -11,7 +11,7 @@ from twinlib.objective.losses import Loss, Squared
 class Term(NamedTuple):
     """What a plane asks of some rows: ``weight * sum(s * loss(f(x) - target))``.
 
-    Sample weights and class weights multiply each row's share too.
+    Sample weights and class weights multiply each row's loss too.
 
     Attributes
     ----------

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
+from twinlib.arrays import column_names, frame_like
 from twinlib.plotting.fitted import last_step, plane_values
-from twinlib.plotting.frames import column_names, frame_like
 from twinlib.plotting.style import (
     COLORS,
     GREY,

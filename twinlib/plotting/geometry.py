@@ -9,8 +9,8 @@ from contourpy import LineType, contour_generator
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_X_y
 
+from twinlib.arrays import column_names, frame_like
 from twinlib.plotting.fitted import Array, last_step, plane_values
-from twinlib.plotting.frames import column_names, frame_like
 
 
 class Scene:

@@ -138,12 +138,14 @@ def _check_example(left: MatrixExpr, right: MatrixExpr, values: Values) -> None:
         sides = [(evaluate(left, example), evaluate(right, example)) for example in examples]
     except np.linalg.LinAlgError:
         raise ProofError("These values are no counterexample: an inverse does not exist.") from None
-    gap, *nudged_gaps = (first - second for first, second in sides)
-    size = np.linalg.norm(gap)
+    difference, *nudged_differences = (first - second for first, second in sides)
+    size = np.linalg.norm(difference)
     if not size > ROUNDING * max(map(np.linalg.norm, sides[0])):
         raise ProofError("These values are no counterexample: the two sides agree on them.")
-    if not all(np.linalg.norm(other - gap) < STEADY * size for other in nudged_gaps):
-        raise ProofError("These values are no counterexample: rounding could explain the gap.")
+    if not all(np.linalg.norm(other - difference) < STEADY * size for other in nudged_differences):
+        raise ProofError(
+            "These values are no counterexample: rounding could explain the difference."
+        )
 
 
 def _nudged(values: Values, rng: np.random.Generator) -> Values:
