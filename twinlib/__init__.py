@@ -3,10 +3,10 @@
 from twinlib import datasets
 from twinlib._version import __version__
 from twinlib.base.classifier import PlaneClasses, TwinClassifier
-from twinlib.base.format_1 import register_old_paths as _register_old_paths
 from twinlib.base.parameters import Allowed
 from twinlib.base.regressor import TwinRegressor
 from twinlib.base.streaming import StreamingMixin
+from twinlib.base.upgrades import register_old_paths as _register_old_paths
 from twinlib.models.epsilontsvr import EpsilonTSVR
 from twinlib.models.eslstwsvm import ESLSTWSVM
 from twinlib.models.gepsvm import GEPSVM

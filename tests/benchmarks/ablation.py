@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.benchmarks import auto, held_out
 from twinlib import AutoTwinSVM
-from twinlib.selection.auto import calibration, encoding, tuning
+from twinlib.selection.auto import back_off, calibration, encoding, tuning
 from twinlib.selection.auto.relevance import learn_relevance
 
 
@@ -16,9 +16,10 @@ def _equal_weights(*arguments):
 
 
 SWITCHES = {
-    "shares for categories": (encoding, "MANY_LEVELS", np.inf),
-    "shares for codes": (encoding, "CODE_GAIN", np.inf),
+    "target encoding of categories": (encoding, "MANY_LEVELS", np.inf),
+    "target encoding of codes": (encoding, "CODE_GAIN", np.inf),
     "column weights": (tuning, "learn_relevance", _equal_weights),
+    "back-off": (back_off, "_count_table", lambda *arguments: None),
     "the Gaussian": (tuning.Tuner, "_or_gaussian", lambda self, best: best),
     "widths": (tuning, "MOST_WIDTH_STEPS", 0),
     "balance": (tuning, "RARE_CLASS", 0),

@@ -53,6 +53,7 @@ def test_less_usual_models_keep_their_answers_and_go_on_learning(path):
         repr(clone(model))
 
 
+@pytest.mark.filterwarnings("ignore:.*were not among its levels")
 @pytest.mark.parametrize("path", sorted(HERE.glob("tables-*.gz")), ids=lambda path: path.name)
 def test_models_of_text_dates_and_time_zones_keep_their_answers(path):
     cells, models = pickle.loads(gzip.decompress(path.read_bytes()))
@@ -60,6 +61,11 @@ def test_models_of_text_dates_and_time_zones_keep_their_answers(path):
         for model in loaded, pickle.loads(pickle.dumps(loaded)):
             for rows, expected in zip(save_tables.asked(cells), answers, strict=True):
                 assert_close(model.predict_proba(rows[names]), expected, atol=1e-9)
+
+
+def test_an_mblssvm_from_before_it_had_a_rule_keeps_the_raw_one():
+    models = pickle.loads(gzip.decompress((HERE / "format-2.pickle.gz").read_bytes()))[2]
+    assert {model.rule for model, *_ in models if isinstance(model, twinlib.MBLSSVM)} == {"raw"}
 
 
 class _Spy(pickle.Unpickler):
@@ -76,7 +82,7 @@ class _Spy(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def test_format_2_names_only_public_estimators(estimator):
+def test_a_pickle_names_only_public_estimators(estimator):
     named = _Spy(io.BytesIO(pickle.dumps(estimator.fit(*blobs(40, 3))))).named()
     assert type(estimator).__name__ in named
     assert all(hasattr(getattr(twinlib, name), "fit") for name in named)
@@ -95,7 +101,7 @@ def test_skops_needs_only_the_models_own_class_trusted(name, form):
 
 def test_a_newer_format_is_refused_by_name(estimator, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(stored, "FORMAT", 3)
+        patch.setattr(stored, "FORMAT", 99)
         data = pickle.dumps(estimator)
-    with pytest.raises(ValueError, match=f"format 3, by twinlib {twinlib.__version__}.*upgrade"):
+    with pytest.raises(ValueError, match=f"format 99, by twinlib {twinlib.__version__}.*upgrade"):
         pickle.loads(data)

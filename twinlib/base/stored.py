@@ -1,8 +1,8 @@
-"""Stored format 2: plain data under a version stamp, naming only public estimators.
+"""The stored format: plain data under a version stamp, naming only public estimators.
 
 A pickled estimator holds its parameters and public attributes as they are. All else is dicts of
 arrays, numbers and strings, so the library's own classes can move or change. A change to what is
-stored needs a new ``FORMAT``, and an upgrade in ``format_1.py``'s manner.
+stored needs a new ``FORMAT``, and a step in ``upgrades.py``.
 """
 
 import inspect
@@ -12,14 +12,14 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from twinlib._version import __version__
-from twinlib.base import format_1
+from twinlib.base import upgrades
 from twinlib.engine.features.kernels import Kernel
 from twinlib.engine.features.maps import FeatureMap, Identity, KernelColumns, Whitening
 from twinlib.engine.features.moments import Moments
 from twinlib.engine.planes import Planes
 from twinlib.engine.schemes import make_scheme
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Stream(NamedTuple):
@@ -46,9 +46,11 @@ class Stored:
                 f"This {type(self).__name__} was stored in format {found}, by twinlib "
                 f"{written_by}. twinlib {__version__} reads formats up to {FORMAT}: upgrade it."
             )
-        if found == 1:
-            format_1.upgrade(state)
         model_class: Any = type(self)
+        if found <= 1:
+            upgrades.from_format_1(state)
+        if found <= 2:
+            upgrades.from_format_2(state, _parameters(model_class))
         for name, parameter in _parameters(model_class).items():
             if parameter.default is not parameter.empty:  # it may be newer than the file
                 state.setdefault(name, parameter.default)
@@ -95,10 +97,7 @@ def planes_from_plain(state: dict[str, Any]) -> None:
         features = KernelColumns(Kernel(**plain["kernel"]), state["basis_"])
     intercept, norms = state["intercept_"], state["plane_norms_"]
     state["_planes"] = Planes(features, plain["coef"], intercept, norms, plain["is_flat"])
-    scheme = dict(state["_scheme"])
-    if "present" in scheme:  # Older files: with equal weights, two flat planes decide as they did.
-        scheme["totals"] = 1.0 * scheme.pop("present")
-    state["_scheme"] = make_scheme(**scheme)
+    state["_scheme"] = make_scheme(**state["_scheme"])
     if stream := state.get("_stream"):
         if stream["whitening"] is not None:
             features = replace(features, whitening=Whitening(**stream["whitening"]))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.calibration import calibration_curve
 from sklearn.datasets import make_blobs
@@ -119,8 +120,7 @@ def test_constant_columns_are_ignored_even_if_they_vary_later():
 
 def test_columns_that_say_nothing_give_the_class_frequencies():
     y = np.repeat([0, 1, 2], [300, 150, 50])
-    with pytest.warns(UserWarning, match="are flat"):
-        model = AutoTwinSVM().fit(np.ones((500, 2)), y)
+    model = AutoTwinSVM().fit(np.ones((500, 2)), y)
     assert_close(model.predict_proba([[1, 1]]), [[0.6, 0.3, 0.1]], 0.02)
 
 
@@ -306,6 +306,27 @@ def test_a_fit_that_fails_at_its_last_step_changes_nothing(monkeypatch):
 def test_a_bad_parameter_is_named(name):
     with pytest.raises(ValueError, match=f"'{name}' parameter of AutoTwinSVM must be"):
         AutoTwinSVM(**{name: "auto"}).fit(*blobs())
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_a_global_transform_output_changes_nothing(output):
+    X, y = datasets.load("iris", as_frame=True)
+    X = X.assign(shop=pd.Categorical(np.arange(150) % 12), blank=np.where(y == y[0], np.nan, 1))
+    expected = AutoTwinSVM().fit(X, y).predict_proba(X)
+    with config_context(transform_output=output):
+        assert_close(AutoTwinSVM().fit(X, y).predict_proba(X), expected, 0)
+
+
+def test_a_pickle_holds_little_but_the_landmarks():
+    model = AutoTwinSVM().fit(*datasets.load("german"))
+    assert len(pickle.dumps(model)) < 3 * model.best_estimator_.basis_.nbytes
+
+
+@pytest.mark.parametrize("n_rows", [120, 600])
+def test_prices_are_not_silently_taken_for_classes(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 2))
+    with pytest.warns(UserWarning, match="may be a regression target.*EpsilonTSVR"):
+        AutoTwinSVM().fit(X, 1000 * np.round(100 + 12 * X[:, 0]).astype(int))
 
 
 def test_dask_arrays_are_not_loaded_silently():

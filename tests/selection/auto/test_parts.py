@@ -12,9 +12,9 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from tests.cases import assert_close
 from twinlib import AutoTwinSVM
 from twinlib.selection.auto.calibration import Calibration, calibrate
-from twinlib.selection.auto.encoding import encode, learn_indicators, with_shares
+from twinlib.selection.auto.encoding import cross_fit, encode, one_hot
 from twinlib.selection.auto.observations import Observations
-from twinlib.selection.auto.relevance import _gradient
+from twinlib.selection.auto.relevance import _gradient, learn_relevance
 
 
 def test_the_relevance_gradient_is_that_of_the_marginal_likelihood():
@@ -34,6 +34,21 @@ def test_the_relevance_gradient_is_that_of_the_marginal_likelihood():
     assert_close(gradient, approx_fprime(logs, likelihood, 1e-6), 1e-4)
 
 
+def test_the_relevance_distances_are_the_mean_over_all_the_batches():
+    X = np.random.default_rng(0).lognormal(size=(2000, 2))
+    rows = Observations(X, np.arange(2000) % 2, np.ones(2000), np.arange(2000))
+    drawn = []
+
+    class Recorded(Observations):
+        def draw(self, count, rng):
+            drawn.append(super().draw(count, rng))
+            return drawn[-1]
+
+    found = learn_relevance(Recorded(**vars(rows)), np.arange(2), np.random.default_rng(0))
+    means = [[pdist(X[batch][:, [j]]).mean() for j in range(2)] for batch in drawn[::2]]
+    assert_close(found.distances, np.mean(means, axis=0), 1e-12)
+
+
 @pytest.mark.parametrize("mix", [False, True])
 def test_calibration_recovers_the_probabilities_that_made_the_labels(mix):
     rng = np.random.default_rng(0)
@@ -46,19 +61,19 @@ def test_calibration_recovers_the_probabilities_that_made_the_labels(mix):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_rows_shares_are_the_shrunk_frequencies_in_the_other_folds(n_classes):
+def test_a_rows_target_encoding_is_the_smoothed_frequencies_in_the_other_folds(n_classes):
     rng = np.random.default_rng(0)
     X, codes = rng.integers(12, size=(90, 1)) * 1.0, np.sort(np.arange(90) % n_classes)
-    rows = Observations(X, codes, np.ones(90), np.arange(90) // 3)
-    indicators = learn_indicators(X, [{"kind": "category"}])
-    encoded, lookups = with_shares(rows, indicators, rows.groups % 5)
-    shares = encoded[:, indicators[0]["table"].shape[1] :]
+    weights = (np.arange(90) % 3 + 1) / 2
+    rows, indicators = Observations(X, codes, weights, np.arange(90) // 3), one_hot(X, 0)
+    encoded, lookups = cross_fit(rows, [indicators], rows.groups % 5)
+    targets = encoded[:, indicators["table"].shape[1] :]
     for i in range(90):
-        others = rows.groups % 5 != rows.groups[i] % 5
-        usual = (np.bincount(codes[others]) + 1) / (others.sum() + n_classes)
-        counts = np.bincount(codes[others & (X[:, 0] == X[i, 0])], minlength=n_classes)
+        others = weights * (rows.groups % 5 != rows.groups[i] % 5)
+        usual = (np.bincount(codes, others) + 1) / (others.sum() + n_classes)
+        counts = np.bincount(codes, others * (X[:, 0] == X[i, 0]))
         expected = (counts + usual) / (counts.sum() + 1) - usual
-        assert_close(shares[i], expected[n_classes == 2 :], 1e-12)
+        assert_close(targets[i], expected[n_classes == 2 :], 1e-12)
     assert not encode(np.array([[99.0]]), lookups).any()
 
 

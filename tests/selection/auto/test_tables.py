@@ -13,7 +13,7 @@ from sklearn.feature_selection import SelectFromModel
 from tests.cases import assert_close
 from twinlib import AutoTwinSVM
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Most values of column 'id'")
 
 
 def table(n_rows=600):

@@ -9,9 +9,9 @@ from twinlib.arrays import Array, Matrix
 from twinlib.engine.schemes import Pairs, Scheme
 from twinlib.models.lstwsvm import LSTWSVM
 
-# The priors, which matter when rows are few: the usual slopes of a score and of its logarithm,
-# and the variance of the offsets and the mixing, which are normal about 0.
-USUAL_SLOPES, VARIANCE = np.array([3.0, 0.3]), 4.0
+# The priors, which matter when rows are few. The slopes of a score and of its logarithm are
+# exponential with these means. The offsets and the mixing are normal about 0, with this variance.
+PRIOR_SLOPES, PRIOR_VARIANCE = np.array([3.0, 0.3]), 4.0
 # A least-squares score estimates a probability, so a logit follows its logarithm. The estimate can
 # fall below 0, so asinh takes the logarithm's place, and straightens below this score.
 SMALL_SCORE = 0.05
@@ -56,14 +56,16 @@ def class_logits(model: LSTWSVM, calibration: Calibration, X: Matrix) -> Array:
 
 
 def calibrate(scores: Array, codes: Array, weights: Array, mix: bool) -> tuple[Calibration, float]:
-    """Maximise the weighted posterior of left-out scores. Also return its loss per row.
+    """Fit a multinomial Platt scaling to left-out scores, by MAP. Also return its loss per row.
 
     ``mix`` lets a class draw on the others' scores (matrix scaling), which rescues a class that
     lies between them.
     """
     n_classes, rows = len(scores), np.arange(len(codes))
     is_mixed = mix and 2 < n_classes <= MOST_MIXED_CLASSES
-    weights = weights * weights.sum() / (weights @ weights)  # they sum to the effective count
+    weights = (
+        weights * weights.sum() / (weights @ weights)
+    )  # they sum to Kish's effective sample size
     curves = np.stack([scores, np.arcsinh(scores / SMALL_SCORE)])  # (2, n_classes, n_rows)
     centres = curves @ weights / weights.sum()
     curves -= centres[..., None]
@@ -84,14 +86,14 @@ def calibrate(scores: Array, codes: Array, weights: Array, mix: bool) -> tuple[C
         loss = weights @ (np.log(totals) - logits[codes, rows])
         errors *= weights / totals
         errors[codes, rows] -= weights
-        by_logs = slopes * (curves.reshape(2, -1) @ errors.ravel() + 1 / USUAL_SLOPES) - 1
+        by_logs = slopes * (curves.reshape(2, -1) @ errors.ravel() + 1 / PRIOR_SLOPES) - 1
         by_rest = np.append(errors.sum(axis=1), errors @ curves[0].T if is_mixed else [])
-        ratios, rest = slopes / USUAL_SLOPES, point[2:]
-        prior = np.sum(ratios - 1 - np.log(ratios)) + rest @ rest / 2 / VARIANCE
-        gradient = np.append(by_logs, by_rest + rest / VARIANCE)
+        ratios, rest = slopes / PRIOR_SLOPES, point[2:]
+        prior = np.sum(ratios - 1 - np.log(ratios)) + rest @ rest / 2 / PRIOR_VARIANCE
+        gradient = np.append(by_logs, by_rest + rest / PRIOR_VARIANCE)
         return (loss + prior) / weights.sum(), gradient / weights.sum()
 
-    start = np.append(np.log(USUAL_SLOPES), np.zeros(n_classes + is_mixed * n_classes**2))
+    start = np.append(np.log(PRIOR_SLOPES), np.zeros(n_classes + is_mixed * n_classes**2))
     # The loss settles long before the mixing does.
     options = {"maxiter": 300, "ftol": 1e-11 if is_mixed else 1e-6}
     result = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)

@@ -1,138 +1,118 @@
-"""Read a table of numbers, text and dates as a matrix of numbers, with NaN for its gaps."""
+"""Read a table's cells, and say what one cell is: missing, a number, a date or a level."""
 
 import datetime as dt
-from collections import Counter
-from contextlib import suppress
-from numbers import Number
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals.stable.v1 as nw
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_array
 
-from twinlib.arrays import Array, Matrix, name_columns
+from twinlib.arrays import Matrix
 from twinlib.engine.data.validation import canonical
 
-# How a column is read, as plain data: its "name" in messages, its "kind", and any "levels".
-Column = dict[str, Any]
+EPOCH, DAY = dt.datetime(1970, 1, 1), dt.timedelta(days=1)
+# Past this size, floats no longer hold every integer.
+_EXACT_INTEGERS = 2**53
+_MISSING = {"nan", "NaN", "None", "<NA>", "NaT"}  # as each library prints its own
+_BOOLEANS = {"false": 0, "true": 1}
+_CATEGORICAL = "category", "Categorical", "Enum", "dictionary"  # in pandas, polars and Arrow
 
-_GAPS = {"nan", "NaN", "None", "<NA>", "NaT"}  # as each library prints its own
-_CATEGORIES = "category", "Categorical", "Enum"  # the types of pandas and polars
-_CELLS = str, Number, np.bool_, dt.date, dt.time, dt.timedelta, np.datetime64
-_EPOCH, _DAY = dt.datetime(1970, 1, 1), dt.timedelta(days=1)
-_DATE_PARTS = 4
+# Formats that no call can read without guessing. These patterns only recognise them, so that the
+# refusal can name the call that converts a pandas column s. The first that fits best is named.
+_AMOUNT = r"[-+ $€£¥₹]*({})( ?[%°$€£¥₹]\w?| [^\W\d]\S*|[a-z]{{2,3}})?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_CLOCK = r"\d+:\d\d(:[\d.]+)?"
+_FORMATS = {
+    rf"(-?\d+ days?,?( \+?{_CLOCK})?)|\d+:\d\d:[\d.]+": "pd.to_timedelta(s)",
+    rf"{_CLOCK}( ?(?i:[ap]m))?": "pd.to_datetime(s, format='mixed').dt.time",
+    rf"\d{{4}}([-/.]\d\d?){{1,2}}([ T]{_CLOCK}.*)?": "pd.to_datetime(s)",
+    rf"\d\d?([-/.]\d\d?)?[-/.]\d\d(\d\d)?( {_CLOCK}.*)?": (
+        "pd.to_datetime(s, dayfirst=True), or dayfirst=False if the month comes first"
+    ),
+    rf"(\w+,? |\d+-)*{_MONTH}[-,. ]+\d[-\w,:+ ]{{1,25}}": "pd.to_datetime(s, format='mixed')",
+    _AMOUNT.format(r"\d+([, ']\d{3})*(\.\d+)?"): (
+        r"pd.to_numeric(s.str.replace(r'[^-\d.]', '', regex=True)), if a point marks the decimals"
+    ),
+    _AMOUNT.format(r"\d+([. \xa0\u202f]\d{3})*(,\d+)?"): (
+        r"pd.to_numeric(s.str.replace(r'[^-\d,]', '', regex=True).str.replace(',', '.'))"
+    ),
+}
 
 
 def read(X: Any) -> Matrix:
     """Return the cells of any table: numbers if they all are, and else Python objects."""
     if nw.dependencies.is_pandas_dataframe(X):  # for one row, far quicker than column by column
-        X = X if hasattr(X, "sparse") else X.to_numpy()
+        if not hasattr(X, "sparse") or any(dtype.fill_value != 0 for dtype in X.dtypes):
+            cells = X.to_numpy()
+            X = X.astype(object).to_numpy() if _may_be_rounded(cells) else cells
     elif nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)
         is_numeric = all(dtype.is_numeric() for dtype in frame.schema.dtypes())
-        X = frame.to_numpy() if is_numeric else frame.rows()
+        X = cells if is_numeric and not _may_be_rounded(cells := frame.to_numpy()) else frame.rows()
     if isinstance(X, list | tuple):
         X = np.array(X, dtype=object)
     return canonical(check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False))
 
 
-def describe(X: Any, cells: Matrix, names: Any) -> list[Column]:
-    """Decide how to read each column. A matrix of numbers needs no description."""
-    is_category = [str(dtype).startswith(_CATEGORIES) for dtype in getattr(X, "dtypes", ())]
-    if cells.dtype.kind in "biuf" and not any(is_category):
-        return []
-    is_category = is_category or [False] * cells.shape[1]
-    return [_describe(c, name_columns([j], names), is_category[j]) for j, c in enumerate(cells.T)]
+def _may_be_rounded(cells: np.ndarray) -> bool:
+    return cells.dtype.kind == "f" and bool((abs(cells) >= _EXACT_INTEGERS).any())
 
 
-def as_numbers(cells: Matrix, columns: list[Column], names: Any = None) -> Matrix:
-    """Return the cells as floats. A category becomes its level's code, and a date its parts."""
-    if not columns and cells.dtype.kind in "biuf":
-        X = cells.astype(float, copy=False)
-    else:
-        columns = columns or [
-            {"name": name_columns([j], names), "kind": "number"} for j in range(cells.shape[1])
-        ]
-        X = np.column_stack(list(map(_as_numbers, cells.T, columns)))
-    if np.isinf(X.data if sparse.issparse(X) else X).any():
-        found = np.unique(sources(columns, X)[(abs(X) == np.inf).nonzero()[1]])
-        raise ValueError(
-            f"Input X contains infinity in {name_columns(found, names)}. Replace it with a finite "
-            "number, or with NaN for a gap."
-        )
-    return X
+def declared_categories(X: Any) -> list[int]:
+    """Return the positions of a frame's categorical columns."""
+    dtypes = X.schema.types if nw.dependencies.is_pyarrow_table(X) else getattr(X, "dtypes", ())
+    return [j for j, dtype in enumerate(dtypes) if str(dtype).startswith(_CATEGORICAL)]
 
 
-def sources(columns: list[Column], X: Matrix) -> Array:
-    """Return the table's column that each column of ``as_numbers`` is from."""
-    widths = [_DATE_PARTS if column["kind"] == "date" else 1 for column in columns]
-    return np.arange(len(columns) or X.shape[1]).repeat(widths or 1)
+def is_missing(cell: Any) -> bool:
+    """Whether a cell is empty."""
+    return not cell if isinstance(cell, str) else str(cell) in _MISSING
 
 
-def is_gap(cell: Any) -> bool:
-    """Whether a cell is missing."""
-    return not cell if isinstance(cell, str) else str(cell) in _GAPS
-
-
-def _describe(cells: Array, name: str, is_category: bool) -> Column:
-    for kind in () if is_category else set(map(type, cells)):
-        is_refused = not issubclass(kind, _CELLS) or kind is complex
-        if is_refused and not all(is_gap(cell) for cell in cells if type(cell) is kind):
-            raise TypeError(
-                f"Input X has a {kind.__name__} in {name}, but each argument must be a string, "
-                "a date or a real number. Drop that column, or split it into plain ones."
-            )
-    # A column of gaps alone may hold anything later, which only a category allows.
-    for reading in () if is_category or all(map(is_gap, cells)) else ("number", "date"):
-        with suppress(ValueError):
-            _as_numbers(cells, column := {"name": name, "kind": reading})
-            return column
-    # A level that is seen once shares its code with new ones, so identifiers are not stored.
-    levels = [level for level, count in Counter(map(_level, cells)).items() if count > 1]
-    return {"name": name, "kind": "category", "levels": {v: i for i, v in enumerate(levels)}}
-
-
-def _as_numbers(cells: Array, column: Column) -> Array:
-    if column["kind"] == "category":
-        return np.array([column["levels"].get(_level(cell), -1) for cell in cells], dtype=float)
-    try:
-        if column["kind"] == "number":
-            return np.array([_number(cell) for cell in cells])
-        days = np.array([_days(cell) for cell in cells])
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"Input X had {column['kind']}s in {column['name']} when the model was fitted, and "
-            f"now has something else ({error})."
-        ) from None
-    season, weekday, hour = days % 365.2425, (days // 1 + 3) % 7, days % 1
-    return np.column_stack([days, season, weekday, hour])
-
-
-def _level(cell: Any) -> str:
-    """Name a category's cell. A gap is a level too, and makes pandas turn 3 into 3.0."""
+def as_number(cell: Any) -> float:
+    """Read a number, a boolean, or in days a duration or a time of day. Raise if it is none."""
     if isinstance(cell, str):
-        return str(cell)
-    return "" if is_gap(cell) else str(cell).removesuffix(".0")
-
-
-def _number(cell: Any) -> float:
-    if isinstance(cell, float | int):
-        return float(cell)
-    if is_gap(cell):
-        return np.nan
+        if ":" not in cell:
+            return float(_BOOLEANS.get(cell.strip().lower(), cell))
+        cell = dt.time.fromisoformat(cell.strip())
     if isinstance(cell, dt.time):
-        cell = dt.datetime.combine(_EPOCH, cell, None) - _EPOCH
+        cell = dt.datetime.combine(EPOCH, cell, None) - EPOCH
     if isinstance(cell, dt.timedelta | np.timedelta64):
         return float(np.timedelta64(cell) / np.timedelta64(1, "D"))
     if isinstance(cell, np.datetime64):  # float() would take it, in whichever unit it has
-        raise TypeError("a date")
+        raise TypeError("A date is not a number.")
     return float(cell)
 
 
-def _days(cell: Any) -> float:
-    """Return the days since 1970, by the date's own clock."""
-    if is_gap(cell):
-        return np.nan
-    date = cell if isinstance(cell, dt.datetime) else dt.datetime.fromisoformat(str(cell))
-    return (dt.datetime.combine(date.date(), date.time()) - _EPOCH) / _DAY
+def as_date(cell: Any) -> dt.datetime:
+    """Read a date, or ISO 8601 text. Raise if it is neither."""
+    return cell if isinstance(cell, dt.datetime) else dt.datetime.fromisoformat(str(cell).strip())
+
+
+def as_level(cell: Any) -> str:
+    """Spell a category's cell. A missing cell is a level too, and makes pandas turn 3 into 3.0."""
+    if isinstance(cell, str):
+        return str(cell)
+    return "" if is_missing(cell) else str(cell).removesuffix(".0")
+
+
+def normalised(level: str) -> str:
+    """Return what is left of a level when its case, spaces and spelling as a number are ignored."""
+    level = level.strip().casefold()
+    try:
+        number = float(_BOOLEANS.get(level, level))
+    except ValueError:
+        return level
+    return str(np.float32(number) if number % 1 > 0 else number)
+
+
+def commonest_format(cells: Iterable[Any]) -> tuple[list[str], str]:
+    """Return the cells that look like numbers or dates in one format, and the call for it."""
+    texts = [cell for cell in cells if isinstance(cell, str) and re.search(r"\d", cell)]
+    found = (
+        ([text for text in texts if re.fullmatch(pattern, text.strip())], call)
+        for pattern, call in _FORMATS.items()
+    )
+    return max(found, key=lambda pair: len(pair[0]))

@@ -1,97 +1,87 @@
-"""Turn codes into columns that a distance can use: indicators, and shares of the classes.
+"""Turn codes into columns that a distance can use: one-hot and target encodings.
 
-scikit-learn's encoders learn them. Their answers are kept as lookup tables, which are many times
-quicker for one row, and which a stored model can read under any later scikit-learn.
+Each is kept as a lookup table, which is quick for one row, and which a stored model can read under
+any later scikit-learn.
 """
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import OneHotEncoder, TargetEncoder
+from sklearn.preprocessing import OneHotEncoder
 
-from twinlib.arrays import Array, Matrix, slices
-from twinlib.selection.auto.cells import Column, sources
+from twinlib.arrays import Array, Matrix
+from twinlib.selection.auto.columns import MANY_LEVELS
 from twinlib.selection.auto.observations import Observations
 
 # Plain data: a "source" column, its sorted "values", a "table" with a row for each, and whether
 # that "replaces" the column. Any other value gives zeros.
 Lookup = dict[str, Any]
 
-# A category of many levels is described by their shares of the commonest classes.
-MANY_LEVELS, MOST_SHARES = 10, 64
-# Only its common levels have indicators too. Beside a share, a rare one's would hint at the label.
+# A target encoding has a column for each of at most so many classes.
+MOST_TARGETS = 64
+# Of a high-cardinality category, only the common levels are one-hot encoded too. Beside a target
+# encoding, a rare level's indicator would leak the label.
 MOST_INDICATORS, FEWEST_ROWS = 24, 10
-# Numbers of many values are codes if each says this much more of the class than so many ranges do.
-MANY_VALUES, CODE_GAIN, RANGES = 64, 0.01, 16
+# A numeric column of many values is target-encoded too, if its leave-one-out log likelihood as a
+# category beats that of its quantile bins by this much per row.
+MANY_VALUES, CODE_GAIN, BINS = 64, 0.01, 16
 
 
 def encode(X: Matrix, lookups: list[Lookup]) -> Matrix:
     """Return the columns of X that are amounts, and then each lookup's."""
     if not lookups:
         return X
-    return np.hstack([X[:, _kept(X, lookups)], *(_look_up(X, lookup) for lookup in lookups)])
+    kept = _kept(X.shape[1], lookups)
+    return np.hstack([X[:, kept], *(_look_up(X, lookup) for lookup in lookups)])
 
 
-def origins(X: Matrix, lookups: list[Lookup]) -> tuple[Array, Array]:
-    """Return each encoded column's column of X, and its *factor*: one amount, or one lookup."""
-    kept = _kept(X, lookups)
-    widths = [1] * len(kept) + [lookup["table"].shape[1] for lookup in lookups]
-    columns = np.array([*kept, *(lookup["source"] for lookup in lookups)])
-    return columns.repeat(widths), np.arange(len(widths)).repeat(widths)
+def origins(n_encoded: int, lookups: list[Lookup]) -> tuple[Array, Array]:
+    """Return each encoded column's column of X, and its *feature*: one amount, or one lookup."""
+    widths = [lookup["table"].shape[1] for lookup in lookups]
+    kept = _kept(n_encoded - sum(widths) + sum(lookup["replaces"] for lookup in lookups), lookups)
+    columns, widths = [*kept, *(lookup["source"] for lookup in lookups)], [1] * len(kept) + widths
+    return np.repeat(columns, widths), np.arange(len(widths)).repeat(widths)
 
 
-def learn_indicators(X: Matrix, columns: list[Column]) -> list[Lookup]:
-    """Give each category's common levels a column each (one-hot encoding)."""
-    lookups = []
-    for j, source in enumerate(sources(columns, X) if columns else ()):
-        if columns[source]["kind"] == "category":
-            values = np.unique(X[:, j])
-            encoder = OneHotEncoder(drop="if_binary", max_categories=MOST_INDICATORS)
-            encoder.set_params(min_frequency=FEWEST_ROWS if len(values) > MANY_LEVELS else None)
-            table = encoder.fit(X[:, [j]]).transform(values[:, None]).toarray()
-            lookups.append({"source": j, "values": values, "table": table, "replaces": True})
-    return lookups
+def one_hot(X: Array, j: int) -> Lookup:
+    """Give each common level of a category an indicator column."""
+    values = np.unique(X[:, j])
+    encoder = OneHotEncoder(drop="if_binary", max_categories=MOST_INDICATORS, sparse_output=False)
+    encoder.set_params(min_frequency=FEWEST_ROWS if len(values) > MANY_LEVELS else None)
+    table = encoder.set_output(transform="default").fit(X[:, [j]]).transform(values[:, None])
+    return {"source": j, "values": values, "table": table, "replaces": True}
 
 
-def with_shares(
-    rows: Observations, indicators: list[Lookup], folds: Array
+def cross_fit(
+    rows: Observations, one_hots: list[Lookup], folds: Array
 ) -> tuple[Matrix, list[Lookup]]:
-    """Encode the training rows with class shares too (target encoding). Return all the lookups.
+    """Add target encodings. Return the encoded training rows, and all the lookups for new ones.
 
-    A row's own shares come from the other folds alone, or they would give its label away.
+    A row's own target encoding comes from the other folds alone, or it would leak its label.
     """
-    X, encoded = rows.X, encode(rows.X, indicators)
-    labels = (-rows.totals).argsort(kind="stable").argsort().clip(max=MOST_SHARES - 1)[rows.codes]
-    categories = {lookup["source"] for lookup in indicators}
-    chosen = [
-        j
-        for j, column in enumerate(() if sparse.issparse(X) else X.T)
-        if (len(np.unique(column)) > MANY_LEVELS if j in categories else _is_code(column, labels))
-    ]
-    if not chosen:
-        return encoded, indicators
-    blocks, n_labels = [], int(labels.max()) + 1
-    for fold in np.unique(folds):
-        own, is_other = X[folds == fold], folds != fold
-        lookups = _learn_shares(X[is_other], chosen, labels[is_other], n_labels)
-        blocks.append(np.hstack([_look_up(own, lookup) for lookup in lookups]))
-    shares = np.vstack(blocks)[folds.argsort(kind="stable").argsort()]
-    lookups = _learn_shares(X, chosen, labels, n_labels)
-    return np.hstack([encoded, shares]), indicators + lookups
+    X, lookups, categories = rows.X, list(one_hots), {one["source"] for one in one_hots}
+    labels = (-rows.totals).argsort(kind="stable").argsort().clip(max=MOST_TARGETS - 1)[rows.codes]
+    weights, blocks = rows.weights / rows.weights.mean(), [encode(X, lookups)]
+    for j, column in enumerate(() if sparse.issparse(X) else X.T):
+        if len(np.unique(column)) > MANY_LEVELS if j in categories else _is_code(column, labels):
+            lookups.append(_target_encoding(X, j, labels, weights))
+            blocks.append(np.empty((len(rows), lookups[-1]["table"].shape[1])))
+            for fold in np.unique(folds):
+                others = _target_encoding(X, j, labels, weights * (folds != fold))
+                blocks[-1][folds == fold] = _look_up(X[folds == fold], others)
+    return np.hstack(blocks) if len(blocks) > 1 else blocks[0], lookups
 
 
-def _learn_shares(X: Array, chosen: list[int], labels: Array, n_labels: int) -> list[Lookup]:
-    """Return how far each value's shares are from the usual ones, shrunk by one row."""
-    # A row of gaps in each class keeps the class in a fold that lacks it. A gap matches no value.
-    X = np.vstack([X[:, chosen], np.full((n_labels, len(chosen)), np.nan)])
-    encoder = TargetEncoder(smooth=1.0).fit(X, np.append(labels, range(n_labels)))
-    width = len(encoder.encodings_) // len(chosen)
-    tables = [np.transpose(encoder.encodings_[part]) for part in slices(width * len(chosen), width)]
-    return [
-        {"source": j, "values": values, "table": table - encoder.target_mean_, "replaces": False}
-        for j, values, table in zip(chosen, encoder.categories_, tables, strict=True)
-    ]
+def _target_encoding(X: Array, j: int, labels: Array, weights: Array) -> Lookup:
+    """Give each value its classes' weighted frequencies, smoothed by one row, less the usual."""
+    values, level = np.unique(X[:, j], return_inverse=True)
+    counts = np.zeros((len(values), labels.max() + 1))
+    np.add.at(counts, (level, labels), weights)
+    usual = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
+    table = (counts + usual) / (counts.sum(axis=1, keepdims=True) + 1) - usual
+    table = table[:, 1:] if len(usual) == 2 else table  # the other column is its negative
+    return {"source": j, "values": values, "table": table, "replaces": False}
 
 
 def _is_code(column: Array, labels: Array) -> bool:
@@ -99,22 +89,23 @@ def _is_code(column: Array, labels: Array) -> bool:
     usual = np.bincount(labels)[labels] / len(labels)
 
     def likelihood(levels: Array) -> float:  # of each label, from the other rows of its level
-        alike = _n_equal(levels * MOST_SHARES + labels) - 1
+        alike = _n_equal(levels * MOST_TARGETS + labels) - 1
         return float(np.log((alike + usual) / _n_equal(levels)).mean())
 
-    ranks = np.sort(column).searchsorted(column)
-    if len(np.unique(ranks)) <= MANY_VALUES:  # the kernel can tell so few values apart
+    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+    if len(counts) <= MANY_VALUES:  # the kernel can tell so few values apart
         return False
-    as_amounts = max(likelihood(ranks * RANGES // len(ranks)), np.log(usual).mean())
-    return bool(likelihood(ranks) > as_amounts + CODE_GAIN)
+    ranks = (counts.cumsum() - counts)[level]
+    as_amounts = max(likelihood(ranks * BINS // len(ranks)), np.log(usual).mean())
+    return bool(likelihood(level) > as_amounts + CODE_GAIN)
 
 
 def _n_equal(keys: Array) -> Array:
     return np.bincount(keys)[keys]
 
 
-def _kept(X: Matrix, lookups: list[Lookup]) -> Array:
-    return np.delete(np.arange(X.shape[1]), [one["source"] for one in lookups if one["replaces"]])
+def _kept(n_columns: int, lookups: list[Lookup]) -> Array:
+    return np.delete(np.arange(n_columns), [one["source"] for one in lookups if one["replaces"]])
 
 
 def _look_up(X: Array, lookup: Lookup) -> Array:

@@ -18,8 +18,11 @@ from twinlib.base.stored import Stored
 from twinlib.engine.data.distributed import is_dask
 from twinlib.engine.threads import one_blas_pool
 from twinlib.models.lstwsvm import LSTWSVM
-from twinlib.selection.auto import cells
+from twinlib.selection.auto import cells, report
+from twinlib.selection.auto.back_off import BackOff
 from twinlib.selection.auto.calibration import Calibration, class_logits
+from twinlib.selection.auto.columns import as_numbers, describe
+from twinlib.selection.auto.encoding import encode
 from twinlib.selection.auto.groups import numbered
 from twinlib.selection.auto.observations import Observations
 from twinlib.selection.auto.preparation import prepare
@@ -35,8 +38,8 @@ _NEVER = 1000.0
 class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     """A twin SVM with nothing to tune: give it a table as it comes.
 
-    It reads numbers, booleans, text, categories and dates, with gaps anywhere, from an array or a
-    pandas or polars frame. It learns how much each column counts, and chooses
+    It reads numbers, booleans, text, categories and dates, with missing values anywhere, from an
+    array or a pandas, polars or Arrow table. It learns how much each column counts, and chooses
     :class:`~twinlib.LSTWSVM`'s kernel, width, ridge and multi-class scheme by exact validation on
     left-out rows. It then fits that one model to all the rows, and calibrates its scores on the
     left-out ones. The columns' units and offsets do not matter, and sparse rows stay sparse.
@@ -55,9 +58,12 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted labels. One whose rows all have weight 0 is never predicted.
+    columns_ : list of dict
+        For each ``column``, what it was ``read_as`` ("number", "date", "category" or "left out"),
+        and a ``note``. ``pandas.DataFrame`` makes a table of it.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each original column's share of the learnt distance between rows. Past 400 encoded
-        columns, it is its share of the linear planes' coefficients. The shares add up to 1.
+        Each original column's fraction of the learnt distance between rows. Past 400 encoded
+        columns, it is its fraction of the linear planes' coefficients.
     best_estimator_ : LSTWSVM
         The fitted twin model. It takes scaled rows: ``scaler_.transform(X)``.
     scaler_ : object
@@ -65,21 +71,29 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     best_params_ : dict
         The parameters that were chosen for ``best_estimator_``, but for its ``landmarks``.
     best_score_ : float
-        Its weighted accuracy on left-out rows. It flatters, since the columns' weights and the
-        parameters were chosen on those rows.
+        Its weighted accuracy on left-out rows, whose duplicates left with them. It flatters, since
+        the columns' weights and the parameters were chosen on those rows.
     trials_ : list of dict
         Each setting that was tried, in order, with its ``stage``, and its log ``loss`` and
         ``accuracy`` on that many ``rows``. ``pandas.DataFrame`` makes a table of it.
 
     Notes
     -----
-    Text that is all numbers, or all ISO dates, is read as such; declare a column categorical to
-    prevent that. Numbers that act as codes, such as a school's, are read both ways. A category
-    that was not seen in training is harmless. Infinity, and cells such as lists, are refused.
+    Text that is nearly all numbers, or ISO dates or times, is read as such, and its other cells
+    are missing values; declare a column categorical to prevent that. Text in another format, such
+    as "$1,200" or "31/12/2020", is refused with the call that converts it. So are infinity and
+    cells such as lists. Identifiers and free text are left out, with a warning. Numbers that act
+    as codes, such as a school's, are read both ways.
 
-    Copies and near copies of a row would vouch for each other in validation, so they are left
-    out together. Rows that lie exactly between two classmates, as SMOTE's do, are dropped, and
-    their class keeps their weight. Rows that are alike for any other reason need ``groups``.
+    At prediction, a level matches whatever its case, its surrounding spaces and its spelling as a
+    number. A new level is harmless, but a batch of mostly new ones in an important column gives a
+    warning. Dates are moved to the time zone that their column had in training.
+
+    Duplicates and near-duplicates would leak their labels in validation, so they are left out
+    together. In case they recur in new data, their class counts refine the probabilities of rows
+    that match them. Rows that lie exactly between two classmates, as SMOTE's do, take no part in
+    validation. The final fit has every row. Rows that are alike for any other reason need
+    ``groups``.
 
     The model has at most 2,048 landmarks, and always has c = 1.
 
@@ -134,18 +148,23 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
             seed = check_random_state(self.random_state).randint(2**31 - 1)
             table, names = self._read(X, reset=True)
             raw, labels, class_weight = self._labelled(table, y, sample_weight, groups)
+            columns = describe(raw.X, cells.declared_categories(X), names)
+            raw = replace(raw, X=as_numbers(raw.X, columns, names))
+            report.warn_of_identifiers(columns, names)
 
-            rows, scaler, sources, factors = prepare(X, raw, names, np.random.default_rng(seed))
-            weights = rows.weights * class_weight[rows.codes]
-            rows = replace(rows, weights=weights / weights.mean())
-            tuner = Tuner(rows, np.random.default_rng(seed))
-            best, importances = tuner.tune(factors)
+            rows, validated, scaler, duplicates = prepare(raw, columns, np.random.default_rng(seed))
+            rows, validated = (part.with_class_weight(class_weight) for part in (rows, validated))
+            origins, features = scaler.origins()
+            tuner = Tuner(validated, rows, np.random.default_rng(seed))
+            best, importances = tuner.tune(features)
 
             self.scaler_ = scaler.stretched(best.setting.stretch)
             self.best_estimator_, self.best_estimator_.classes_ = best.model, labels
+            self.best_estimator_._stream = None  # Moments for partial_fit would fill the pickle.
             self.best_params_, self.best_score_ = best.parameters, best.accuracy
             self.trials_, self._calibration = tuner.log, best.calibration
-            self.feature_importances_ = np.bincount(sources, importances) / (importances.sum() or 1)
+            self.feature_importances_ = np.bincount(origins, importances) / (importances.sum() or 1)
+            self._back_off = duplicates and BackOff.fit(duplicates, self._twin_logits, class_weight)
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -164,6 +183,13 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
         """Return the most probable class of each row."""
         winners = self._logits(X).argmax(axis=1)
         return self.classes_[winners]
+
+    @property
+    def columns_(self) -> list[dict[str, Any]]:
+        """How each column was read, or why it was left out."""
+        check_is_fitted(self)
+        counted = self._back_off.sketch.columns if self._back_off else np.zeros(0, dtype=int)
+        return report.column_table(self.scaler_, counted, getattr(self, "feature_names_in_", None))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -194,25 +220,37 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
         raw = Observations(
             table[kept], codes, rows.weights_at(positions[: len(kept)]), numbers[kept]
         )
+        report.warn_of_regression_target(self.classes_[has_weight], np.bincount(codes))
         return raw, self.classes_[has_weight], training.group_weight[has_weight]
 
     def _logits(self, X: Any) -> Array:
         check_is_fitted(self)
-        (table, names), model = self._read(X, reset=False), self.best_estimator_
-        present, blocks = self.classes_.searchsorted(model.classes_), []
-        for block in slices(table.shape[0], _BLOCK_ROWS):
-            logits = class_logits(
-                model, self._calibration, self.scaler_.of_cells(table[block], names)
-            ).T
-            blocks.append(np.tile(logits.min(axis=1, keepdims=True) - _NEVER, len(self.classes_)))
-            blocks[-1][:, present] = logits
+        table, names = self._read(X, reset=False)
+        rows = as_numbers(table, self.scaler_.columns, names)
+        if self.scaler_.columns:
+            report.warn_of_unseen_levels(rows, self.scaler_.columns, self.feature_importances_)
+        present = self._twin_logits(rows)
+        if self._back_off:
+            present = self._back_off.update(present, rows)
+        logits = np.tile(present.min(axis=1, keepdims=True) - _NEVER, len(self.classes_))
+        logits[:, self.classes_.searchsorted(self.best_estimator_.classes_)] = present
+        return logits
+
+    def _twin_logits(self, rows: Matrix) -> Array:
+        """Return the calibrated logits of rows read as numbers, for the classes that had weight."""
+        blocks = []
+        for block in slices(rows.shape[0], _BLOCK_ROWS):
+            scaled = self.scaler_.scale(encode(rows[block], self.scaler_.lookups))
+            blocks.append(class_logits(self.best_estimator_, self._calibration, scaled).T)
         return np.vstack(blocks)
 
     def _to_plain(self, state: dict[str, Any]) -> None:
         if "scaler_" in state:
             state.update(scaler_=vars(self.scaler_), _calibration=self._calibration._asdict())
+            state["_back_off"] = self._back_off and self._back_off.to_plain()
 
     def _from_plain(self, state: dict[str, Any]) -> None:
         if "scaler_" in state:
             state["scaler_"] = Scaler(**state["scaler_"])
             state["_calibration"] = Calibration(**state["_calibration"])
+            state["_back_off"] = state["_back_off"] and BackOff.from_plain(state["_back_off"])

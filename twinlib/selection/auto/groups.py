@@ -1,26 +1,50 @@
-"""Put rows that would vouch for each other in one group: by the user's word, or by distance."""
+"""Group the rows that would leak their labels to each other in validation.
+
+The user may name the groups. Otherwise duplicates and near-duplicates are grouped, which is a
+guess: they may be copies, or points that recur. ``back_off.py`` makes a wrong guess cheap.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.spatial import KDTree
+from sklearn.preprocessing import StandardScaler
 
-from twinlib.arrays import Array, Matrix
-from twinlib.objective.distances import squared_distances
-from twinlib.selection.auto.cells import is_gap
+from twinlib.arrays import Array, Matrix, dense, distinct_rows
+from twinlib.selection.auto.cells import is_missing
 from twinlib.selection.auto.observations import Observations
-from twinlib.selection.auto.scaling import total_variance
+from twinlib.selection.auto.scaling import finite
 
-# Rows this close, as a share of the data's spread, are near each other, and equal.
-RADII = np.array([0.05, 1e-5])
-# Groups of copies leave at least this share of rows with their first's label, and are smaller than
-# this on average. Other close rows meet by nature, as new ones will, so validation lets them be.
-AGREEMENT, MOST_COPIES = 0.85, 10
-# A row is compared with at most this many others.
-COMPARED_ROWS = 1024
-# A table of counts has at most this many points to a row. It is spread over about this many rows.
-COUNTED_POINTS, COUNTED_ROWS = 0.75, 4096
+# Near-duplicates differ by at most this many standard deviations, as a root mean square.
+NEAR = 0.05
+SKETCH_DIMENSIONS = 16
+
+
+class Sketch(NamedTuple):
+    """A random projection of the standardised rows, with few enough dimensions for a k-d tree.
+
+    It roughly keeps their distances (the Johnson-Lindenstrauss lemma).
+    """
+
+    columns: Array
+    directions: Array  # (len(columns), SKETCH_DIMENSIONS)
+
+    def points(self, X: Matrix) -> Array:
+        """Project rows that have been read as numbers."""
+        return (finite(X[:, self.columns]) @ self.directions).clip(-1e100, 1e100)
+
+
+class Duplicates(NamedTuple):
+    """Each class's distinct rows. A cluster of them is named by the position of its leader."""
+
+    rows: Observations  # with their copies' total weight, in the groups for validation
+    copies: Array  # (n_rows,), how many of the table's rows each stands for
+    equal: Array  # (n_rows,), clusters of equal rows, which differ in their classes
+    near: Array  # (n_rows,), clusters of near-duplicates
+    sketch: Sketch
 
 
 def numbered(groups: ArrayLike, n_rows: int) -> Array:
@@ -28,56 +52,68 @@ def numbered(groups: ArrayLike, n_rows: int) -> Array:
     groups = np.asarray(groups)
     if groups.shape != (n_rows,):
         raise ValueError(f"groups has shape {groups.shape}, but X has {n_rows} rows.")
-    if any(map(is_gap, groups)):
-        raise ValueError("groups has gaps. Give each such row a group, or one of its own.")
+    if any(map(is_missing, groups)):
+        raise ValueError("groups has missing values. Give each such row a group of its own.")
     names, numbers = np.unique(groups.astype(str), return_inverse=True)
     if len(names) < 2:
         raise ValueError("Validation leaves out whole groups, so groups must name at least two.")
     return numbers
 
 
-def group_copies(
-    rows: Observations, X: Matrix, Z: Matrix, rng: np.random.Generator
-) -> Observations:
-    """Group each row with the first that is near it, or else equal. Z is X standardised.
+def group_duplicates(
+    rows: Observations, categories: list[int], rng: np.random.Generator
+) -> Duplicates:
+    """Merge each class's equal rows into one weighted row, and group the near-duplicates.
 
-    A class's equal rows then become one weighted row. Row numbers would hide copies, so they count
-    in that alone.
+    ``categories`` are the positions of the columns that hold levels' codes.
     """
-    is_numbering = [False] if sparse.issparse(Z) else list(map(_is_numbering, X.T))
-    Z = Z * np.logical_not(is_numbering) if any(is_numbering) else Z
-    n_rows, reaches = len(rows), total_variance(Z) * RADII[:, None, None] ** 2
-    near, equal = firsts = np.tile(np.arange(n_rows), (2, 1))
-    for block in neighbourhoods(Z, COMPARED_ROWS, rng):
-        for piece, squares in squared_distances(Z[block], Z[block], None):
-            np.fill_diagonal(squares[:, piece], 0)  # whatever the rounding
-            firsts[:, block[piece]] = block[(squares <= reaches).argmax(axis=2)]
-    keys = np.arange(n_rows) if any(is_numbering) else equal * len(rows.totals) + rows.codes
-    _, distinct, place = np.unique(keys, return_index=True, return_inverse=True)
-    for first in near, equal:
-        agreement = np.mean(rows.codes[first] == rows.codes)
-        if agreement >= AGREEMENT and n_rows < MOST_COPIES * len(np.unique(first)):
-            merged = replace(rows, groups=first)[distinct]
-            return replace(merged, weights=np.bincount(place, rows.weights))
-    is_counted = len(distinct) == n_rows and len(np.unique(equal)) <= COUNTED_POINTS * n_rows
-    return _uncounted(rows) if is_counted and not any(is_numbering) else rows
+    is_row_number = [False] if sparse.issparse(rows.X) else list(map(_is_row_number, rows.X.T))
+    equal = _first_equal(finite(rows.X))
+    keys = equal * len(rows.totals) + rows.codes
+    kept, place, copies = np.unique(keys, True, True, True)[1:]
+    rows = replace(rows[kept], weights=np.bincount(place, rows.weights))
+    equal = equal[kept].searchsorted(equal[kept])
+
+    sketch = _sketch(finite(rows.X), categories, np.flatnonzero(is_row_number), rng)
+    near = _leaders(sketch.points(rows.X))[equal]
+    # Near rows of different classes are no copies of each other.
+    is_mixed = np.isin(near, near[rows.codes != rows.codes[near]])
+    groups = np.where(is_mixed, equal, near)
+    return Duplicates(replace(rows, groups=groups), copies, equal, near, sketch)
 
 
-def neighbourhoods(Z: Matrix, size: int, rng: np.random.Generator) -> list[Array]:
-    """Cut the rows into blocks that seldom part near ones (a random projection tree's leaves)."""
-    blocks = [np.arange(Z.shape[0])]
-    while len(blocks[0]) > size:
-        heights = Z @ rng.normal(size=Z.shape[1])
-        blocks = [half for b in blocks for half in np.array_split(b[heights[b].argsort()], 2)]
-    return list(map(np.sort, blocks))
+def _sketch(X: Matrix, categories: list[int], ignored: Array, rng: np.random.Generator) -> Sketch:
+    spreads = StandardScaler(with_mean=False).fit(X).scale_
+    spreads[categories] = 1.0  # Different levels are never near.
+    varies = np.ravel(dense(X.max(axis=0) - X.min(axis=0))) > 0
+    columns = np.setdiff1d(np.flatnonzero(varies), ignored)
+    directions = rng.normal(size=(len(columns), SKETCH_DIMENSIONS))
+    return Sketch(columns, directions / spreads[columns, None] / np.sqrt(directions.size))
 
 
-def _is_numbering(column: Array) -> bool:
+def _is_row_number(column: Array) -> bool:
+    """A row number would hide copies."""
     return not (column % 1).any() and len(np.unique(column)) == len(column)
 
 
-def _uncounted(rows: Observations) -> Observations:
-    """Spread a table of counts over many rows, or a label would leave its point all at once."""
-    repeats = np.ceil(rows.weights * min(1, COUNTED_ROWS / rows.weights.sum())).astype(int)
-    spread = replace(rows, weights=rows.weights / repeats)[np.arange(len(rows)).repeat(repeats)]
-    return replace(spread, groups=np.arange(len(spread)))
+def _first_equal(X: Matrix) -> Array:
+    """Return the position of the first row that equals each."""
+    # Sorting whole rows is slow, so only those whose checksums collide are compared.
+    checksums = np.ravel((X * np.sin(1 + np.arange(X.shape[1]))).sum(axis=1))
+    _, place, counts = np.unique(checksums, return_inverse=True, return_counts=True)
+    colliding, equal = np.flatnonzero(counts[place] > 1), np.arange(X.shape[0])
+    first, place = distinct_rows(X[colliding])
+    equal[colliding] = colliding[first[place]]
+    return equal
+
+
+def _leaders(points: Array) -> Array:
+    """Give each point the first leader within NEAR of it (Hartigan's leader algorithm)."""
+    tree, leaders = KDTree(points), np.arange(len(points))
+    is_free = np.isfinite(tree.query(points, k=[2], distance_upper_bound=NEAR)[0].ravel())
+    for i in np.flatnonzero(is_free)[points[is_free, 0].argsort()].tolist():
+        if is_free[i]:
+            members = np.array(tree.query_ball_point(points[i], NEAR))
+            members = members[is_free[members]]
+            leaders[members], is_free[members] = i, False
+    return leaders

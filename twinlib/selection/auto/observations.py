@@ -31,13 +31,18 @@ class Observations:
         """Each class's total weight."""
         return np.bincount(self.codes, self.weights)
 
-    def standing_for_all(self, index: Array) -> Self:
-        """Select rows of every class, and keep the classes' shares and the mean weight."""
+    def with_class_weight(self, class_weight: Array) -> Self:
+        """Multiply each class's weights, and scale them all to a mean of 1."""
+        weights = self.weights * class_weight[self.codes]
+        return replace(self, weights=weights / weights.mean())
+
+    def reweighted_subsample(self, index: Array) -> Self:
+        """Select rows of every class, and keep the classes' proportions and the mean weight."""
         some = self[index]
         gains = self.totals / some.totals * len(some) / len(self)
         return replace(some, weights=some.weights * gains[some.codes])
 
-    def sample(self, count: int, rng: np.random.Generator) -> Array:
+    def stratified_sample(self, count: int, rng: np.random.Generator) -> Array:
         """Return the positions of about ``count`` rows, with enough from each class."""
         sizes = np.bincount(self.codes)
         least = np.clip(count // len(sizes), 2, RARE_ROWS)
@@ -51,6 +56,7 @@ class Observations:
         Heavy rows are likelier to be drawn, and so are those of rare classes or of high ``odds``.
         """
         rates = odds * self.weights / np.sqrt(self.totals)[self.codes]
+        # Weighted sampling without replacement, by a race of exponential clocks.
         order = np.argsort(rng.exponential(size=len(self)) / rates)
         return order[_ranks(self.groups[order]).argsort(kind="stable")[:count]]
 

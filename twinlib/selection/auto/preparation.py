@@ -1,59 +1,57 @@
-"""The stages by which AutoTwinSVM turns a raw table into scaled rows."""
+"""The stages by which AutoTwinSVM turns a table's cells into scaled rows."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 
-from twinlib.arrays import Array
-from twinlib.selection.auto import cells, encoding
-from twinlib.selection.auto.groups import group_copies
+from twinlib.selection.auto import encoding
+from twinlib.selection.auto.columns import Column, sources
+from twinlib.selection.auto.groups import Duplicates, group_duplicates
 from twinlib.selection.auto.observations import Observations
 from twinlib.selection.auto.oversampling import find_interpolated
 from twinlib.selection.auto.scaling import Scaler
 
-# Class shares are learnt in folds of whole groups.
-SHARE_FOLDS = 5
+# Target encodings are cross-fitted, in folds of whole groups.
+ENCODING_FOLDS = 5
 
 
 class Prepared(NamedTuple):
-    """Scaled rows, the scaler for new ones, and where each scaled column is from."""
+    """Scaled rows, and the scaler for new ones."""
 
-    rows: Observations
+    rows: Observations  # all of them, for the final fit
+    validated: Observations  # without those that an oversampler may have made
     scaler: Scaler
-    sources: Array  # (n_columns,), its column of the table
-    factors: Array  # (n_columns,), its number, which all the columns of one lookup share
+    duplicates: Duplicates | None  # None if the user has grouped the rows
 
 
-def prepare(X: Any, raw: Observations, names: Any, rng: np.random.Generator) -> Prepared:
-    """Run the stages on the cells in ``raw``. X is the table, which may declare categories."""
-    # Read.
-    columns = cells.describe(X, raw.X, names)
-    rows = replace(raw, X=cells.as_numbers(raw.X, columns, names))
-    indicators = encoding.learn_indicators(rows.X, columns)
+def prepare(rows: Observations, columns: list[Column], rng: np.random.Generator) -> Prepared:
+    """Group, encode and scale rows that have been read as numbers."""
+    origins = sources(columns, rows.X.shape[1]) if columns else ()
+    categories = [j for j, source in enumerate(origins) if columns[source]["kind"] == "category"]
+    one_hots = [encoding.one_hot(rows.X, j) for j in categories]
 
-    # Group. Lines must stay straight here, so the scaler's asinh would not do.
-    finite = encoding.encode(rows.X, indicators).copy()
-    values = finite.data if sparse.issparse(finite) else finite
-    np.nan_to_num(values.clip(-1e100, 1e100, out=values), copy=False)
-    Z = StandardScaler(with_mean=not sparse.issparse(finite)).fit_transform(finite)
-    real = np.flatnonzero(~find_interpolated(finite, Z, rows.codes, rng))
-    rows = rows.standing_for_all(real)
+    # Guess which rows would leak labels in validation.
+    duplicates = None
     if len(np.unique(rows.groups)) == len(rows):
-        rows = group_copies(rows, finite[real], Z[real], rng)
+        duplicates = group_duplicates(rows, categories, rng)
+        rows = duplicates.rows
+    is_interpolated = find_interpolated(rows.X, rows.codes, rng)
+    validated = rows.reweighted_subsample(np.flatnonzero(~is_interpolated))
 
-    # Encode and scale. A column that marks gaps is a factor of its own.
-    groups = np.unique(rows.groups, return_inverse=True)[1]
-    folds = rng.permutation(groups.max() + 1)[groups] % SHARE_FOLDS
-    encoded, lookups = encoding.with_shares(rows, indicators, folds)
+    groups = np.unique(validated.groups, return_inverse=True)[1]
+    folds = rng.permutation(groups.max() + 1)[groups] % ENCODING_FOLDS
+    encoded, lookups = encoding.cross_fit(validated, one_hots, folds)
     scaler = Scaler.fit(encoded, columns, lookups)
-    sources, factors = encoding.origins(rows.X, lookups)
-    sources = cells.sources(columns, rows.X)[np.append(sources, sources[scaler.with_gaps])]
-    factors = np.append(factors, factors[-1] + 1 + np.arange(len(scaler.with_gaps)))
+    validated = replace(validated, X=scaler.scale(encoded))
 
-    # An order of the rows' own keeps the table's order out of the later draws and rounding.
-    scaled = scaler.scale(encoded)
-    order = np.argsort(scaled @ np.sin(1 + np.arange(len(factors))), kind="stable")
-    return Prepared(replace(rows, X=scaled)[order], scaler, sources, factors)
+    scaled = validated.X
+    if is_interpolated.any():
+        scaled = scaler.scale(encoding.encode(rows.X, lookups))
+        scaled[~is_interpolated] = validated.X
+    return Prepared(_sorted(replace(rows, X=scaled)), _sorted(validated), scaler, duplicates)
+
+
+def _sorted(rows: Observations) -> Observations:
+    """An order of the rows' own keeps the table's order out of the later draws and rounding."""
+    return rows[np.argsort(rows.X @ np.sin(1 + np.arange(rows.X.shape[1])), kind="stable")]

@@ -1,4 +1,4 @@
-"""Learn how much each factor should count in a distance (automatic relevance determination).
+"""Learn how much each feature should count in a distance (automatic relevance determination).
 
 With c = 1 and the kernel's own norm, a least-squares plane is the mean of a Gaussian process. So
 the marginal likelihood of the labels can judge a whole set of weights, and has a gradient in them
@@ -22,54 +22,54 @@ BATCH_SCALE, BATCH_ROWS, FEWEST_GROUPS = 6, (192, 640), 64
 LOCALITY = 8
 # The precision of a normal prior on the log weights, about their mean. More rows weaken it.
 PRIOR = 0.3
-# The first noise, beside a kernel of height 1, and its least log.
+# The noise variance to start from, beside a kernel of height 1, and its least log.
 FIRST_NOISE, LEAST_LOG_NOISE = 0.3, -9.0
-# Adam's steps, their size in the logs, its two memories, and the gradient below which it slows.
-STEPS, RATE, MOMENTUM, MEMORY, SOFTNESS = 12, 0.5, 0.5, 0.9, 0.5
+# Adam's settings (Kingma and Ba 2015). Its large ε keeps a small gradient from taking a full step.
+STEPS, LEARNING_RATE, BETA1, BETA2, EPS = 12, 0.5, 0.5, 0.9, 0.5
 
 
 class Relevance(NamedTuple):
-    """The Laplacian kernel exp(−Σ weight · distance), by factor."""
+    """The Laplacian kernel exp(−Σ weight · distance), by feature."""
 
-    weights: Array  # (n_factors,)
-    distances: Array  # (n_factors,), the mean between two rows, before the weights
+    weights: Array  # (n_features,)
+    distances: Array  # (n_features,), the mean between two rows, before the weights
 
 
-def learn_relevance(rows: Observations, factors: Array, rng: np.random.Generator) -> Relevance:
-    """Climb the marginal likelihood of random batches, by Adam. ``factors`` is (n_columns,)."""
-    members = [np.flatnonzero(factors == factor) for factor in range(factors.max() + 1)]
+def learn_relevance(rows: Observations, features: Array, rng: np.random.Generator) -> Relevance:
+    """Maximise the marginal likelihood of mini-batches by Adam. ``features`` is (n_columns,)."""
+    members = [np.flatnonzero(features == feature) for feature in range(features.max() + 1)]
     n_groups = max(len(np.unique(rows.groups)), min(len(rows), FEWEST_GROUPS))
     size = min(n_groups, int(np.clip(BATCH_SCALE * np.sqrt(len(rows)), *BATCH_ROWS)))
     logs = np.append(np.zeros(len(members)), np.log(FIRST_NOISE))  # the weights', and the noise's
-    (momentum, power), mean_distances = np.zeros((2, len(logs))), np.zeros(len(members))
+    (first_moment, second_moment), batch_means = np.zeros((2, len(logs))), []
     distances = np.empty((len(members), size * (size - 1) // 2))
     for step in range(1, STEPS + 1):
         if step == 1 or size < len(rows):
             is_local = step % 2 == 0
             batch = rows[rows.draw(min(n_groups, LOCALITY * size) if is_local else size, rng)]
             X, codes = dense(batch.X), batch.codes
-            nearest = (abs(X - X[0]) @ np.exp(logs[factors])).argsort()[:size]
+            nearest = (abs(X - X[0]) @ np.exp(logs[features])).argsort()[:size]
             X, codes = X[nearest], codes[nearest]
             for columns, pairs in zip(members, distances, strict=True):
                 pdist(X[:, columns], "cityblock", out=pairs)
             if not is_local:
-                mean_distances += (distances.mean(axis=1) - mean_distances) / step
+                batch_means.append(distances.mean(axis=1))
         if step == 1:
-            unit = 1 / (mean_distances.sum() or 1.0)
+            unit = 1 / (batch_means[0].sum() or 1.0)
         gradient = _gradient(distances, codes, unit * np.exp(logs[:-1]), np.exp(logs[-1]))
         gradient[:-1] -= PRIOR * np.sqrt(size / len(rows)) * (logs[:-1] - logs[:-1].mean())
-        momentum = MOMENTUM * momentum + (1 - MOMENTUM) * gradient
-        power = MEMORY * power + (1 - MEMORY) * gradient**2
-        usual = np.sqrt(power / (1 - MEMORY**step)) + SOFTNESS
-        logs += RATE * momentum / (1 - MOMENTUM**step) / usual
+        first_moment = BETA1 * first_moment + (1 - BETA1) * gradient
+        second_moment = BETA2 * second_moment + (1 - BETA2) * gradient**2
+        root_mean_square = np.sqrt(second_moment / (1 - BETA2**step))
+        logs += LEARNING_RATE * first_moment / (1 - BETA1**step) / (root_mean_square + EPS)
         logs[-1] = max(logs[-1], LEAST_LOG_NOISE)
-    return Relevance(unit * np.exp(logs[:-1]), mean_distances)
+    return Relevance(unit * np.exp(logs[:-1]), np.mean(batch_means, axis=0))
 
 
 def _gradient(distances: Array, codes: Array, weights: Array, noise: float) -> Array:
     """Return the log likelihood's gradient in the logs of the weights, and then of the noise.
 
-    ``distances`` is (n_factors, n_pairs). The labels' overall scale is at its likeliest value.
+    ``distances`` is (n_features, n_pairs). The labels' overall scale is at its likeliest value.
     """
     targets = (codes[:, None] == np.unique(codes)) * 1.0  # (n_rows, n_classes)
     targets -= targets.mean(axis=0)

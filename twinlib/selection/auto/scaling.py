@@ -8,8 +8,9 @@ from scipy import sparse
 from sklearn.impute import SimpleImputer
 
 from twinlib.arrays import Array, Matrix, dense, squared_norms, subtract
-from twinlib.selection.auto.cells import Column, as_numbers, read
-from twinlib.selection.auto.encoding import Lookup, encode
+from twinlib.selection.auto.cells import read
+from twinlib.selection.auto.columns import Column, as_numbers, sources
+from twinlib.selection.auto.encoding import Lookup, encode, origins
 
 # asinh is nearly straight up to this many mean deviations, and logarithmic beyond.
 KNEE = 3.0
@@ -23,16 +24,16 @@ _ROUNDING = 1e-15
 class Scaler:
     """Encodes a table, and maps each column to ``factor * asinh((x - median) * gain)``.
 
-    A gap becomes 0, and a 1 in an extra column. A column that is mostly zeros has median 0, so
-    centring on medians keeps a matrix sparse.
+    A missing value becomes 0, and a 1 in an extra column (a missing indicator). A column that is
+    mostly zeros has median 0, so centring on medians keeps a matrix sparse.
     """
 
     columns: list[Column]
     lookups: list[Lookup]
     median: Array  # (n_encoded,)
     gain: Array  # (n_encoded,), 0 for a constant column
-    with_gaps: Array  # the encoded columns that had gaps
-    factor: Array  # (n_encoded + len(with_gaps),)
+    with_missing: Array  # the encoded columns that had missing values
+    factor: Array  # (n_encoded + len(with_missing),)
     limit: float = LIMIT
 
     @classmethod
@@ -43,13 +44,13 @@ class Scaler:
         typical = _medians_above_zero(deviations)
         is_constant = typical <= _ROUNDING * abs(median) + 1e-300
         # A mean deviation that no wild cell can move. It is small for counts that are mostly 0.
-        share = np.ravel((deviations > 0).sum(axis=0)).clip(1) / X.shape[0]
-        gain = 1 / np.where(is_constant, np.inf, KNEE * share * typical)
-        with_gaps = np.flatnonzero((X != X).sum(axis=0))
+        nonzero = np.ravel((deviations > 0).sum(axis=0)).clip(1) / X.shape[0]
+        gain = 1 / np.where(is_constant, np.inf, KNEE * nonzero * typical)
+        with_missing = np.flatnonzero((X != X).sum(axis=0))
         factor = np.append(
-            1 / np.arcsinh(1 / (KNEE * share)).clip(max=LIMIT), np.ones(len(with_gaps))
+            1 / np.arcsinh(1 / (KNEE * nonzero)).clip(max=LIMIT), np.ones(len(with_missing))
         )
-        return cls(columns, lookups, median, gain, with_gaps, factor)
+        return cls(columns, lookups, median, gain, with_missing, factor)
 
     def stretched(self, stretch: Array) -> Self:
         """Return the scaler that also multiplies the columns by ``stretch``."""
@@ -57,11 +58,17 @@ class Scaler:
 
     def transform(self, X: Any) -> Matrix:
         """Return the scaled rows of a raw table."""
-        return self.of_cells(read(X))
+        return self.scale(encode(as_numbers(read(X), self.columns), self.lookups))
 
-    def of_cells(self, cells: Matrix, names: Any = None) -> Matrix:
-        """Return the scaled rows of a table that has been read."""
-        return self.scale(encode(as_numbers(cells, self.columns, names), self.lookups))
+    def origins(self) -> tuple[Array, Array]:
+        """Return each scaled column's column of the table, and the number of its feature.
+
+        The columns of one lookup are one feature, and a missing indicator is another.
+        """
+        numbers, features = origins(len(self.median), self.lookups)
+        numbers = np.append(numbers, numbers[self.with_missing])
+        features = np.append(features, features[-1] + 1 + np.arange(len(self.with_missing)))
+        return sources(self.columns, numbers.max() + 1)[numbers], features
 
     def scale(self, X: Matrix) -> Matrix:
         """Return the scaled rows of an encoded table."""
@@ -72,8 +79,8 @@ class Scaler:
 
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = _entrywise(times(subtract(X, self.median), self.gain), squash)
-        if len(self.with_gaps):
-            both = [scaled, X[:, self.with_gaps] != X[:, self.with_gaps]]  # NaN is not itself
+        if len(self.with_missing):
+            both = [scaled, X[:, self.with_missing] != X[:, self.with_missing]]  # NaN is not itself
             scaled = sparse.hstack(both, format="csr") if sparse.issparse(X) else np.hstack(both)
         return times(scaled, self.factor)
 
@@ -81,6 +88,11 @@ class Scaler:
 def times(X: Matrix, factors: Array) -> Matrix:
     """Multiply each column by its factor."""
     return X @ sparse.diags_array(factors) if sparse.issparse(X) else X * factors
+
+
+def finite(X: Matrix) -> Matrix:
+    """Return rows whose squares can be summed, with a number that tables seldom hold for NaN."""
+    return _entrywise(X, lambda x: np.nan_to_num(x.clip(-1e100, 1e100), nan=-np.euler_gamma))
 
 
 def total_variance(X: Matrix) -> float:
@@ -96,7 +108,7 @@ def _entrywise(X: Matrix, function: Any) -> Matrix:
 
 
 def _medians(X: Matrix) -> Array:
-    """Return each column's median, gaps aside, or 0 if it has nothing else."""
+    """Return each column's median, NaN aside, or 0 if it has nothing else."""
     full = np.flatnonzero(2 * (X != 0).sum(axis=0) >= X.shape[0])  # the others' medians are 0
     medians = np.zeros(X.shape[1])
     if len(full):

@@ -7,15 +7,17 @@ import numpy as np
 
 from twinlib.arrays import Array, Matrix, distinct_rows
 from twinlib.base.recipes import write_recipe
+from twinlib.engine.fit import fit as fit_planes
 from twinlib.engine.fit import scheme_for
 from twinlib.engine.leave_one_out import leave_groups_out
+from twinlib.engine.training import TrainingSet
 from twinlib.models.lstwsvm import LSTWSVM
 from twinlib.selection.auto.calibration import Calibration, calibrate, class_scores
 from twinlib.selection.auto.observations import Observations
 from twinlib.selection.auto.scaling import times
 
-# The left-out rows that a trial is judged on, and a limit on those times the classes.
-JUDGED_ROWS, MOST_SCORES = 4096, 2**20
+# The most left-out rows that a trial is validated on, and a limit on those times the classes.
+VALIDATION_ROWS, MOST_SCORES = 4096, 2**20
 
 
 class Setting(NamedTuple):
@@ -32,7 +34,7 @@ class Setting(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """A setting at its best ridge, with the calibration and the merit of its left-out scores."""
+    """A setting at its best ridge, with the calibration and the log loss of its left-out scores."""
 
     setting: Setting
     parameters: dict[str, Any]
@@ -49,7 +51,8 @@ class Trial:
 
     def fit(self, rows: Observations) -> LSTWSVM:
         """Fit the model to these rows."""
-        return self.model.fit(times(rows.X, self.setting.stretch), rows.codes, rows.weights)
+        X = times(rows.X, self.setting.stretch)
+        return _fit(self.model, self.model._training_set(X, rows.codes, rows.weights))
 
     def summary(self) -> dict[str, Any]:
         """Return the trial as a row of a table."""
@@ -71,30 +74,36 @@ def run_trial(setting: Setting, rows: Observations, fit: bool = False) -> Trial:
     model = LSTWSVM(**parameters, landmarks=landmarks)
     training, recipe = model._training_set(X, rows.codes, rows.weights), write_recipe(model)
 
-    asked = rows.sample(min(JUDGED_ROWS, MOST_SCORES // n_classes), rng)
-    judged, scheme = rows.standing_for_all(asked), scheme_for(training, recipe)
-    values = leave_groups_out(training, recipe, setting.ridges, _leaving(rows), asked)
-    # The planes' own squared error picks the ridge, and the log loss compares the settings.
+    asked = rows.stratified_sample(min(VALIDATION_ROWS, MOST_SCORES // n_classes), rng)
+    left_out, scheme = rows.reweighted_subsample(asked), scheme_for(training, recipe)
+    values = leave_groups_out(training, recipe, setting.ridges, _validation_groups(rows), asked)
+    # The left-out squared error (PRESS) picks the ridge, and the log loss compares the settings.
     errors = np.zeros(len(setting.ridges))
-    weights = judged.weights * training.group_weight[judged.codes]
+    weights = left_out.weights * training.group_weight[left_out.codes]
     for plane, hugged, pushed, side in zip(
         values, scheme.hugged, scheme.pushed, scheme.sides, strict=True
     ):
-        targets = (judged.codes != hugged) * (2 * side - 1)
-        takes_part = (pushed < 0) | (judged.codes == hugged) | (judged.codes == pushed)
+        targets = (left_out.codes != hugged) * (2 * side - 1)
+        takes_part = (pushed < 0) | (left_out.codes == hugged) | (left_out.codes == pushed)
         errors += np.square(plane - targets) @ (weights * takes_part)
     scores = class_scores(scheme, values[:, errors.argmin()], "signed")
-    calibration, loss = calibrate(scores, judged.codes, judged.weights, mix=fit)
-    is_right = calibration.logits(scores).argmax(axis=0) == judged.codes
+    calibration, loss = calibrate(scores, left_out.codes, left_out.weights, mix=fit)
+    is_right = calibration.logits(scores).argmax(axis=0) == left_out.codes
 
     parameters["c3"] = model.c3 = float(setting.ridges[errors.argmin()])
     if fit:
-        model._adopt(training, model._fit_one(training, write_recipe(model)), 0)
-    accuracy = float(np.average(is_right, weights=judged.weights))
+        _fit(model, training)
+    accuracy = float(np.average(is_right, weights=left_out.weights))
     return Trial(setting, parameters, model, calibration, len(asked), loss, accuracy)
 
 
-def _leaving(rows: Observations) -> Array:
+def _fit(model: LSTWSVM, training: TrainingSet) -> LSTWSVM:
+    """Fit without the warning of flat planes, which are right where the columns say nothing."""
+    model._adopt(training, fit_planes(training, [write_recipe(model)]), 0)
+    return model
+
+
+def _validation_groups(rows: Observations) -> Array:
     """Return the groups to leave out, with −1 for a row that stays in.
 
     Nothing could predict a class without any of its rows. So those of a class that has one group

@@ -14,9 +14,9 @@ from twinlib.selection.auto.relevance import learn_relevance
 from twinlib.selection.auto.scaling import times, total_variance
 from twinlib.selection.auto.trials import Setting, Trial, run_trial
 
-# With each so many classes, a trial tries fewer of the ridges.
+# The grid of ridges is thinned once for every so many classes.
 RIDGES, MANY_CLASSES = 10.0 ** np.arange(2, -7.1, -0.5), 200
-# Settings are compared on a pilot: a sample of the rows, with a landmark for every 16 of all.
+# Settings are compared on a pilot: a stratified sample, with a Nyström landmark for every 16 rows.
 PILOT_ROWS, ROWS_PER_LANDMARK, PILOT_LANDMARKS = 4096, 16, (128, 384)
 # Past this many rows, the final model may have far more landmarks than the pilot.
 LARGE = 2048
@@ -26,24 +26,26 @@ LARGE = 2048
 WIDE, WIDE_PILOT_ROWS = 400, 2048
 # A word that is seen once would be given a huge scale, so each counts as seen this often more.
 RARE_WORD = 10
-# The wide Gaussian's γ, times the total variance. The narrow one is tried at this share of the
-# loss of guessing, where a pattern may have been too fine to see.
-GAUSSIAN_WIDTH, GUESSING = 0.15, 0.9
+# The wide Gaussian's γ, times the total variance. A narrow one is tried if the log loss is still
+# this fraction of the labels' entropy, since a pattern may have been too fine to see.
+GAUSSIAN_WIDTH, NEAR_CHANCE = 0.15, 0.9
 # A width moves by this factor, at most so many times.
 WIDTH_STEP, MOST_WIDTH_STEPS = 3.0, 4
-# As shares of the loss: what a step in width must gain, and what counts as a clear gain.
+# As fractions of the log loss: what a step in width must gain, and what counts as a clear gain.
 STEP_GAIN, CLEAR_GAIN = 0.002, 0.05
-# A class is rare at this share of the largest.
+# A class is rare at this fraction of the largest.
 RARE_CLASS = 0.1
 # Pairs are tried for at most so many classes in a small table, and in a large one.
 MOST_PAIRED_CLASSES = 3, 32
 
-# The final model has more than the fewest landmarks if the pilot's saved this much total loss.
+# The final model has more than the fewest landmarks if the pilot's log loss, summed over the rows,
+# rises this much without two thirds of its own.
 LANDMARK_GAIN, LANDMARKS_PER_ROW, FEWEST_LANDMARKS, MOST_LANDMARKS = 25.0, 0.25, 512, 2048
-# Too few landmarks leave error that looks like noise, so more need only this share of the ridge.
-RIDGE_SHARE = 0.3
-# Each row's doubt is raised by this share of the mean, so that easy regions get landmarks too.
-LEAST_DOUBT = 0.1
+# Too few landmarks leave error that looks like noise, so more need only this fraction of the ridge.
+RIDGE_FRACTION = 0.3
+# Landmarks are drawn by uncertainty sampling. This fraction of the mean uncertainty is added to
+# each row's, so that easy regions get some too.
+UNCERTAINTY_FLOOR = 0.1
 # Limits on the numbers in the classes' moments, the work of solving the pairs, the plane values
 # that find the hard rows, and the rows whose features are held to leave out large groups.
 MOST_MOMENTS, MOST_SOLVING, MOST_VALUES, MOST_HELD_ROWS = 2**26, 5e10, 2**23, 2**15
@@ -52,35 +54,41 @@ MOST_MOMENTS, MOST_SOLVING, MOST_VALUES, MOST_HELD_ROWS = 2**26, 5e10, 2**23, 2*
 class Tuner:
     """Runs the stages on one set of rows, and keeps a log of their trials."""
 
-    def __init__(self, rows: Observations, rng: np.random.Generator) -> None:
+    def __init__(
+        self, rows: Observations, all_rows: Observations, rng: np.random.Generator
+    ) -> None:
+        """The trials use ``rows``, and the final model is fitted to ``all_rows``."""
+        self.all_rows = all_rows
         self.rows, self.rng, self.n_classes = rows, rng, len(rows.totals)
         self.is_wide, self.is_large = rows.X.shape[1] > WIDE, len(rows) > LARGE
         self.pilot = self._sample(WIDE_PILOT_ROWS if self.is_wide else PILOT_ROWS)
         self.log: list[dict[str, Any]] = []
 
-    def tune(self, factors: Array) -> tuple[Trial, Array]:
+    def tune(self, features: Array) -> tuple[Trial, Array]:
         """Return the trial of the fitted model, and each column's importance.
 
-        ``factors``, of shape (n_columns,), numbers the columns that share a weight.
+        ``features``, of shape (n_columns,), numbers the columns that have one weight.
         """
         count = np.clip(len(self.rows) // ROWS_PER_LANDMARK, *PILOT_LANDMARKS)
         plain = Setting(RIDGES[:: 1 + self.n_classes // MANY_CLASSES], self._draw(count))
 
-        best, importances = self._linear(plain) if self.is_wide else self._relevance(plain, factors)
+        best, importances = (
+            self._linear(plain) if self.is_wide else self._relevance(plain, features)
+        )
         best = self._or_gaussian(best)
         if best.setting.kernel == "linear":
             return self._fitted(best, self.pilot), importances
         return self._final(self._or_pairs(self._or_balanced(best))), importances
 
-    def _relevance(self, plain: Setting, factors: Array) -> tuple[Trial, Array]:
-        """Weight a Laplacian's columns. A column's importance is its share of the distance."""
-        weights, distances = learn_relevance(self.rows, factors, self.rng)
-        stretch, gamma = weights[factors] / weights.max(), float(weights.max())
+    def _relevance(self, plain: Setting, features: Array) -> tuple[Trial, Array]:
+        """Weight a Laplacian's columns. A column's importance is its part of the distance."""
+        weights, distances = learn_relevance(self.rows, features, self.rng)
+        stretch, gamma = weights[features] / weights.max(), float(weights.max())
         setting = plain._replace(kernel="laplacian", stretch=stretch, gamma=gamma)
         trial = self._try("relevance", setting)
         if self.is_large:  # a batch's width may not suit so many rows
             trial = self._best_width(trial)
-        return trial, (weights * distances / np.bincount(factors))[factors]
+        return trial, (weights * distances / np.bincount(features))[features]
 
     def _linear(self, plain: Setting) -> tuple[Trial, Array]:
         """Try the linear kernel. A column's importance is its coefficients times its spread."""
@@ -102,9 +110,9 @@ class Tuner:
         # Among many rows, the pilot's few landmarks flatter the smoother kernel.
         handicap = CLEAR_GAIN if self.is_large and not self.is_wide else 0.0
         winner = _better(best, self._try("kernel", wide), handicap)
-        if winner.loss > GUESSING * entropy(self.rows.totals):
+        if winner.loss > NEAR_CHANCE * entropy(self.rows.totals):
             neighbours = NearestNeighbors(n_neighbors=1).fit(times(wide.landmarks, stretch))
-            gamma = 1 / float(np.mean(neighbours.kneighbors()[0] ** 2) or 1)  # spans their gaps
+            gamma = 1 / float(np.mean(neighbours.kneighbors()[0] ** 2) or 1)  # spans their spacing
             narrow = wide._replace(gamma=gamma, landmarks=self._draw(FEWEST_LANDMARKS))
             winner = _better(winner, self._try("kernel", narrow), CLEAR_GAIN)
         return best if winner is best else self._best_width(winner)
@@ -121,7 +129,7 @@ class Tuner:
         return best
 
     def _or_balanced(self, best: Trial) -> Trial:
-        """Try equal classes, if one is rare. Calibration brings back their true shares."""
+        """Try equal classes, if one is rare. Calibration brings back their true priors."""
         if self.rows.totals.min() > RARE_CLASS * self.rows.totals.max():
             return best
         rival = self._try("balance", best.setting._replace(class_weight="balanced"))
@@ -140,7 +148,7 @@ class Tuner:
         if self.is_large and self._needs_landmarks(best):
             count = np.clip(LANDMARKS_PER_ROW * len(self.rows), FEWEST_LANDMARKS, MOST_LANDMARKS)
             landmarks = self._hard_rows(best, self._affordable(count, scheme))
-            ridge = RIDGE_SHARE * best.ridge
+            ridge = RIDGE_FRACTION * best.ridge
         else:
             landmarks, ridge = self._draw(FEWEST_LANDMARKS, scheme), best.ridge
         has_large_groups = np.bincount(self.rows.groups).max() > MOST_HELD_ROWS // PILOT_ROWS
@@ -158,16 +166,16 @@ class Tuner:
         model = best.fit(self.pilot)
         rows = self._sample(MOST_VALUES // len(model.intercept_))
         logits = class_logits(model, best.calibration, times(rows.X, best.setting.stretch))
-        doubts = 1 + 1e-9 - softmax(logits, axis=0)[rows.codes, np.arange(len(rows))]
-        return rows.X[rows.draw(count, self.rng, doubts + LEAST_DOUBT * doubts.mean())]
+        errors = 1 + 1e-9 - softmax(logits, axis=0)[rows.codes, np.arange(len(rows))]
+        return rows.X[rows.draw(count, self.rng, errors + UNCERTAINTY_FLOOR * errors.mean())]
 
     def _draw(self, count: int, multi_class: str = "ovr") -> Matrix:
         return self.rows.X[self.rows.draw(self._affordable(count, multi_class), self.rng)]
 
     def _fitted(self, trial: Trial, fitted_to: Observations) -> Trial:
         """Refit a model that has seen only a sample."""
-        if len(fitted_to) < len(self.rows):
-            trial.fit(self.rows)
+        if len(fitted_to) < len(self.all_rows):
+            trial.fit(self.all_rows)
         return trial
 
     def _try(
@@ -178,7 +186,7 @@ class Tuner:
         return trial
 
     def _sample(self, count: int) -> Observations:
-        return self.rows.standing_for_all(self.rows.sample(count, self.rng))
+        return self.rows.reweighted_subsample(self.rows.stratified_sample(count, self.rng))
 
     def _affordable(self, n_landmarks: float, multi_class: str) -> int:
         n_matrices = self.n_classes * (self.n_classes - 1) / 2 if multi_class == "ovo" else 1

@@ -1,11 +1,15 @@
-"""Upgrade stored format 1, which named internal classes by their module paths, to format 2.
+"""Upgrade an estimator's stored state, in place, from each released format to the next.
 
-The old paths are registered as modules of inert records, so no code may take those names again.
+Format 1 named internal classes by their module paths. Those paths are registered as modules of
+inert records, so no code may take their names again.
 """
 
 import sys
+from collections.abc import Container
 from types import ModuleType
 from typing import Any, Self
+
+import numpy as np
 
 _RECORDS = {
     "twinlib.core": [],
@@ -49,8 +53,8 @@ def register_old_paths(public: dict[str, Any]) -> None:
             setattr(module, name, public[name])
 
 
-def upgrade(state: dict[str, Any]) -> None:
-    """Rewrite the state of any estimator in place."""
+def from_format_1(state: dict[str, Any]) -> None:
+    """Replace the library's own objects by plain data."""
     for parameters in [state, state.get("best_params_", {})]:
         if isinstance(parameters.get("kernel"), _Record):  # the Laplacian kernel was a callable
             parameters.update(kernel="laplacian", gamma=parameters["kernel"].gamma)
@@ -62,6 +66,26 @@ def upgrade(state: dict[str, Any]) -> None:
         state.update(
             scaler_=_upgraded_scaler(state["scaler_"]), _calibration=vars(state["_calibration"])
         )
+
+
+def from_format_2(state: dict[str, Any], parameters: Container[str]) -> None:
+    """Fill in what format 3 added, with the values that keep the model's answers."""
+    if "rule" in parameters:  # MBLSSVM had none
+        state.setdefault("rule", "raw")
+    if "_planes" in state:  # Between two flat planes of equal weight, the earlier class wins.
+        scheme = state["_scheme"]
+        scheme["totals"] = 1.0 * scheme.pop("present")
+    if "scaler_" in state:
+        scaler, state["_back_off"] = state["scaler_"], None
+        scaler["with_missing"] = np.array(scaler.pop("with_gaps"), dtype=int)
+        for column in scaler["columns"]:
+            if column["kind"] == "category":  # Long integers were rounded to floats.
+                aliases = {v: code for v, code in column["levels"].items() if "e+" in v}
+                column.update(aliases=aliases, singletons=0.0)
+            else:
+                column["markers"] = []
+            if column["kind"] == "date":
+                column["zone"] = "own clock"
 
 
 def _upgraded_scaler(old: Any) -> dict[str, Any]:
