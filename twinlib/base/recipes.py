@@ -28,32 +28,29 @@ def write_recipes(model: Any, candidates: Sequence[Mapping[str, Any]]) -> list[R
     """
     model_class = model.__class__
     own = {name: getattr(model, name) for name in _defaults(model_class)}
-    allowed = _allowed(model_class)
-    given = {(n, id(v)): v for changes in candidates for n, v in changes.items()}
-    always_changed = set(own).intersection(*candidates)
-    for name, test in allowed.items():
-        if name not in always_changed:
-            test.check(name, own[name], model)
-    for (name, _), value in given.items():
-        if name in allowed:
-            allowed[name].check(name, value, model)
+    variants, varied = [{**own, **changes} for changes in candidates], set[str]().union(*candidates)
+    for name, allowed in _allowed(model_class).items():
+        if name in varied:
+            for value in {id(values[name]): values[name] for values in variants}.values():
+                allowed.check(name, value, model)
+        else:
+            allowed.check(name, own[name], model)
 
     twins, passed_on = _twin_names(model_class), _passed_on(model_class)
     described: dict[tuple[int, ...], Plane] = {}
 
-    def describe(values: dict[str, Any], side: int) -> Plane:
-        arguments = {  # None means the twin's value
-            argument: values[names[0]] if values[names[side]] is None else values[names[side]]
-            for argument, names in twins.items()
-        }
-        settings = {_PASSED_ON[name]: values[name] for name in passed_on}
-        key = (*map(id, arguments.values()), *map(id, settings.values()))
+    def describe(values: dict[str, Any], names: list[tuple[str, str]]) -> Plane:
+        # None means the twin's value.
+        inputs = [values[twin] if values[name] is None else values[name] for name, twin in names]
+        key = tuple(map(id, inputs))
         if key not in described:
-            described[key] = _filled(checked_plane(model_class.plane(**arguments)), settings)
+            plane = checked_plane(model_class.plane(**dict(zip(twins, inputs, strict=False))))
+            described[key] = _filled(plane, {_PASSED_ON[name]: values[name] for name in passed_on})
         return described[key]
 
-    variants = ({**own, **changes} for changes in candidates)
-    return [model_class._recipe((describe(v, 0), describe(v, 1)), v) for v in variants]
+    pairs = [*twins.values(), *zip(passed_on, passed_on, strict=True)]
+    first, second = ([(pair[side], pair[0]) for pair in pairs] for side in (0, 1))
+    return [model_class._recipe((describe(v, first), describe(v, second)), v) for v in variants]
 
 
 def recipe_parameters(model: Any) -> set[str]:

@@ -84,9 +84,9 @@ def scheme_for(training: TrainingSet, recipe: Recipe) -> Scheme:
 
 
 def count_planes(training: TrainingSet, recipes: Sequence[Recipe]) -> int:
-    """Return how many planes ``fit`` would solve and hold."""
-    _, positions, _ = number_problems(scheme_for(training, recipes[0]), recipes)
-    return int(np.count_nonzero(positions >= 0))
+    """Return the most planes that ``fit`` would solve and hold."""
+    by_side = [len({id(recipe.planes[side]) for recipe in recipes}) for side in (0, 1)]
+    return int(np.take(by_side, scheme_for(training, recipes[0]).sides).sum())
 
 
 def _blank_planes(training: TrainingSet, count: int) -> Planes:

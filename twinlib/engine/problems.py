@@ -25,7 +25,7 @@ from twinlib.engine.schemes import (
 )
 from twinlib.engine.training import TrainingSet, restricted, whitened
 from twinlib.objective.losses import LossPiece, Squared
-from twinlib.objective.plane import Plane, Term
+from twinlib.objective.plane import Plane
 
 _ROLES = {"other": OTHER, "own": OWN, "rest": REST, "unlabelled": UNLABELLED}
 _TARGETS = attrgetter(*(f"{name}.target" for name in _ROLES))
@@ -34,6 +34,7 @@ _DUALITY_GAP, _RESIDUAL = 1e-8, 1e-6
 # Planes of pairs that are posed at once. A batch has columns only for its own pairs' classes, so
 # time and memory grow as the number of pairs.
 _BATCH_PLANES = 256
+_PER_BATCH = ("form", "groups", "extras")
 
 
 class Recipe(NamedTuple):
@@ -91,7 +92,7 @@ class Problems:
         return len(self.ridge)
 
     def __getitem__(self, index: Array | slice) -> "Problems":
-        arrays = {name: a[index] for name, a in vars(self).items() if name not in _SHARED}
+        arrays = {name: a[index] for name, a in vars(self).items() if name not in _PER_BATCH}
         return Problems(self.form, self.groups, self.extras, **arrays)
 
 
@@ -108,11 +109,6 @@ class Solution(NamedTuple):
 
     u: Array  # (n_problems, size), measured from the origin of the Gram matrices
     certificates: Sequence[Certificate] = ()
-
-
-_SHARED = ("form", "groups", "extras")
-# The index of a description, a role, its squared term, and that term's target for each group.
-_Square = tuple[int, int, Term, Any]
 
 
 def number_problems(scheme: Scheme, recipes: Sequence[Recipe]) -> tuple[list[Plane], Array, Array]:
@@ -199,9 +195,7 @@ def _build(
     """
     plane, which = (positions >= 0).nonzero()
     roles = roles[plane]
-    squares = list(_squared_terms(descriptions, groups))
-    quadratic, linear = _gram_weights(len(descriptions), squares, which, roles)
-    extras = _extra_weights(descriptions, squares, which, roles, groups)
+    (quadratic, linear), extras = _quadratic_weights(descriptions, which, roles, groups)
     extra_weights = np.array(list(extras.values())).reshape(len(extras), 2, len(which))
     terms, n_pieces, default_tol = np.empty(len(which), object), np.zeros(len(which)), _RESIDUAL
     terms.fill(())
@@ -237,57 +231,38 @@ def _build(
     )
 
 
-def _squared_terms(planes: Sequence[Plane], groups: Array) -> Iterator[_Square]:
-    for p, plane in enumerate(planes):
-        for name, role in _ROLES.items():
-            term = getattr(plane, name)
-            is_denominator = role == OTHER and plane.loss == "quotient"
-            if term.weight and isinstance(term.loss, Squared) and not is_denominator:
-                is_per_class = isinstance(term.target, tuple)
-                targets = np.append(term.target, 0)[groups] if is_per_class else term.target
-                yield p, role, term, targets
+def _quadratic_weights(
+    descriptions: list[Plane], which: Array, roles: Array, groups: Array
+) -> tuple[Array, dict[Extra, Array]]:
+    """Return the weights, in A and in b, of the groups' Gram matrices and of each extra.
 
-
-def _gram_weights(
-    n_descriptions: int, squares: list[_Square], which: Array, roles: Array
-) -> tuple[Array, Array]:
-    """Return the weights of the groups' Gram matrices in A, and of their sums in b."""
-    n_groups = roles.shape[1]
-    weights = np.zeros((n_descriptions, UNLABELLED + 1))  # by description and role
-    weighted_targets = np.zeros((*weights.shape, n_groups))
-    for p, role, term, targets in squares:
-        if term.row_weights is None:
-            weights[p, role], weighted_targets[p, role] = term.weight, term.weight * targets
-    for table in (weights, weighted_targets):  # a group may have both roles
-        table[:, OWN | OTHER] = table[:, OWN] + table[:, OTHER]
-    index = which[:, None], roles
-    return weights[index], weighted_targets[*index, np.arange(n_groups)]
-
-
-def _extra_weights(
-    planes: Sequence[Plane], squares: list[_Square], which: Array, roles: Array, groups: Array
-) -> dict[Extra, Array]:
-    """Return each extra with its weights in A and in b: (2, n_problems)."""
-    extras: dict[Extra, Array] = {}
+    Problem i has description ``which[i]``, and its groups have ``roles[i]``. The first result is
+    (2, n_problems, n_groups), and each extra's weights are (2, n_problems).
+    """
+    extras: dict[Extra, Array] = defaultdict(lambda: np.zeros((2, len(which))))
     # By type of extra, function and role: the two weights of each description and group.
-    tables: dict[Any, Array] = defaultdict(lambda: np.zeros((len(planes), 2, len(groups))))
-    for p, role, term, targets in squares:
-        if term.row_weights is not None:
-            table = tables[Reweighted, term.row_weights, role]
-            table[p, 0], table[p, 1] = term.weight, term.weight * targets
-    for p, plane in enumerate(planes):
+    tables: dict[Any, Array] = defaultdict(lambda: np.zeros((2, len(descriptions), len(groups))))
+    for p, plane in enumerate(descriptions):
+        for name, role in _ROLES.items():
+            weight, target, loss, row_weights = getattr(plane, name)
+            is_denominator = role == OTHER and plane.loss == "quotient"
+            if weight and isinstance(loss, Squared) and not is_denominator:
+                targets = np.append(target, 0)[groups] if isinstance(target, tuple) else target
+                table = tables[Reweighted, row_weights, role]
+                table[0, p], table[1, p] = weight, weight * targets
         if plane.penalty_weight:
-            tables[Penalty, plane.penalty, OWN][p, 0] = plane.penalty_weight
+            tables[Penalty, plane.penalty, OWN][0, p] = plane.penalty_weight
         if plane.graph and plane.graph_weight:  # it runs over all the rows, not over a group
-            graph = GraphLaplacian(plane.graph, NO_CLASS)
-            extras.setdefault(graph, np.zeros((2, len(which))))[0, which == p] = plane.graph_weight
+            extras[GraphLaplacian(plane.graph, NO_CLASS)][0, which == p] = plane.graph_weight
+    plain = np.zeros((2, *roles.shape))
     for (extra_type, function, role), table in tables.items():
-        for j, group in enumerate(groups.tolist()):
-            weights = table[which, :, j].T * (roles[:, j] & role > 0)
-            if weights.any():
-                extra = extra_type(function, group)
-                extras[extra] = extras.get(extra, 0) + weights
-    return extras
+        weights = table.take(which, axis=1) * (roles & role > 0)
+        if function is None:  # with no row weights, a group's own Gram matrix serves
+            plain += weights
+        else:
+            for j in weights.any(axis=(0, 1)).nonzero()[0]:
+                extras[extra_type(function, int(groups[j]))] += weights[..., j]
+    return plain, extras
 
 
 def _piecewise_terms(plane: Plane) -> tuple[PiecewiseTerm, ...]:
