@@ -16,8 +16,6 @@ from twinlib.engine.solvers.direct import ridged_cholesky
 # The augmented Lagrangian's penalty parameter σ: from a cold start, from a warm one, and at most.
 _COLD_SIGMA, _WARM_SIGMA, _LARGEST_SIGMA = 1.0, 25.0, 1e7
 _SIGMA_GROWTH = 5.0
-# Selecting among so few rows costs more than the work that it saves.
-_FEW_ROWS = 1000
 _TINY = float(np.finfo(float).tiny)
 
 
@@ -161,16 +159,9 @@ def _step_length(
     direction: Array,
     gradient: Array,
 ) -> float:
-    """Search the line by safeguarded Newton steps on its derivative, which is piecewise linear.
-
-    No step is longer than 1, so only the slopes that a full step moves can matter.
-    """
+    """Search the line by safeguarded Newton steps on its derivative, which is piecewise linear."""
     first, second = float(gradient.dot(direction)), float(direction.dot(direction))
     speed, weight, low, high = rate * change, rows.c * change, rows.low, rows.high
-    if len(trial) > _FEW_ROWS:
-        live = (_clipped(trial + speed, low, high) != slopes).nonzero()[0]
-        trial, slopes, speed, weight = trial[live], slopes[live], speed[live], weight[live]
-        low, high = _at(low, live), _at(high, live)
     shortest, longest, length = 0.0, 1.0, 1.0
     for _ in range(40):
         moved = trial + length * speed

@@ -14,7 +14,7 @@ from twinlib.arrays import PIECE_ROWS, Array, Matrix, slices
 from twinlib.engine.extras import row_weights
 from twinlib.engine.grams import FormedGrams
 from twinlib.engine.problems import Certificate, PiecewiseTerm, Problems, Solution
-from twinlib.engine.solvers.assembly import SMALL, matrices, right_sides
+from twinlib.engine.solvers.assembly import matrices, right_sides
 from twinlib.engine.solvers.direct import ridged_cholesky
 from twinlib.engine.solvers.newton import Iterate, PieceRows, minimise
 from twinlib.engine.solvers.screening import is_tall, minimise_screened
@@ -143,8 +143,7 @@ class _Stack:
             np.subtract(features.T, self.origin[:, None], out=Z.T[:-1, block])
         if len(stacked):
             Z = blas.dtrsm(1.0, factor, Z, side=1, lower=True, trans_a=True, overwrite_b=True)
-        # BLAS is faster on a few long columns, but wide rows are picked faster if kept whole.
-        return Z if len(factor) <= SMALL else np.ascontiguousarray(Z)
+        return Z
 
     def piece_rows(
         self, Z: Matrix, centre: Array, terms: tuple[PiecewiseTerm, ...], mirror: float
