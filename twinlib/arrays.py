@@ -14,7 +14,7 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a NumPy array or a SciPy CSR array
 
 # Rows handled at once: enough for BLAS to run at speed, few enough to stay in cache.
-PIECE_ROWS = 2048
+CHUNK_ROWS = 2048
 
 
 def slices(length: int, step: int) -> Iterator[slice]:

@@ -56,17 +56,17 @@ def test_limits_are_restored_after_failures_and_fits_at_once():
 
 
 @pytest.mark.parametrize("limit", [1, 2])
-def test_pieces_use_as_many_threads_as_blas_may(limit):
+def test_chunks_use_as_many_threads_as_blas_may(limit):
     together, results = threading.Barrier(limit, timeout=60), []
 
-    def work(piece):
+    def work(chunk):
         together.wait()
-        return piece, threading.get_ident(), max(blas_threads().values())
+        return chunk, threading.get_ident(), max(blas_threads().values())
 
     with threadpool_limits(limit):
         for_each_in_threads(work, range(4), results.append)
-    pieces, workers, blas = zip(*results, strict=True)
-    assert (pieces, len(set(workers)), set(blas)) == ((0, 1, 2, 3), limit, {1})
+    chunks, workers, blas = zip(*results, strict=True)
+    assert (chunks, len(set(workers)), set(blas)) == ((0, 1, 2, 3), limit, {1})
 
 
 def test_threaded_moments_equal_those_of_small_batches():
@@ -83,7 +83,7 @@ def test_with_one_thread_the_work_stays_in_the_callers():
     """MKL's limit holds only in the thread that set it."""
     workers = []
     with threadpool_limits(1):
-        for_each_in_threads(lambda piece: threading.get_ident(), range(3), workers.append)
+        for_each_in_threads(lambda chunk: threading.get_ident(), range(3), workers.append)
     assert workers == [threading.get_ident()] * 3
 
 

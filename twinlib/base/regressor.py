@@ -60,9 +60,7 @@ class TwinRegressor(RegressorMixin, TwinEstimator):
 
     def predict(self, X: Any) -> Array:
         """Return the mean of the two planes, of shape (n_samples,)."""
-        return self._by_rows(
-            X, lambda model, values: model._scheme.decide(values, "signed", model.plane_norms_)
-        )
+        return self._by_rows(X, lambda model, values: Band.mean(values))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the weighted R²."""

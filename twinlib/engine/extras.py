@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from twinlib.arrays import (
-    PIECE_ROWS,
+    CHUNK_ROWS,
     Array,
     Matrix,
     dense,
@@ -27,7 +27,7 @@ from twinlib.objective.design import Design
 
 Function = Callable[[ClassRows], Any]
 
-_GRAPH_ROWS = 4 * PIECE_ROWS
+_GRAPH_ROWS = 4 * CHUNK_ROWS
 
 
 class Quadratic(NamedTuple):
@@ -106,16 +106,16 @@ class GraphLaplacian(Extra):
         if training.features.kernel:
             training.features.require_memory(3, n_rows)
             M = np.empty((n_rows, size - 1))
-            for piece in slices(n_rows, PIECE_ROWS):
-                M[piece] = training.features(rows[piece].X)
+            for chunk in slices(n_rows, CHUNK_ROWS):
+                M[chunk] = training.features(rows[chunk].X)
         else:
             M = subtract(rows[:].X, large_offsets(rows.X))  # L ignores offsets, and the bias
         edges, matrix = _edges(training.root, self.function), np.zeros((size, size))
         degrees = edges @ np.ones(n_rows)
-        for piece in slices(n_rows, _GRAPH_ROWS):  # L = D − W
-            some = M[piece]
-            neighbours = (edges if n_rows <= _GRAPH_ROWS else edges[piece]) @ M
-            matrix[:-1, :-1] += weighted_gram(some, degrees[piece]) - dense(some.T @ neighbours)
+        for chunk in slices(n_rows, _GRAPH_ROWS):  # L = D − W
+            some = M[chunk]
+            neighbours = (edges if n_rows <= _GRAPH_ROWS else edges[chunk]) @ M
+            matrix[:-1, :-1] += weighted_gram(some, degrees[chunk]) - dense(some.T @ neighbours)
         return Quadratic((matrix + matrix.T) / 2)
 
 

@@ -111,11 +111,11 @@ def _sparse_gram_times(design: Design, weights: Array, u: Array) -> Iterable[Arr
 
 
 def _dense_gram_times(design: Design, weights: Array, u: Array) -> Iterable[Array]:
-    """Memory speed limits this product, so use each piece of K fully while it is in cache."""
+    """Memory speed limits this product, so use each chunk of K fully while it is in cache."""
     K, product = design.features, np.zeros_like(u)
-    for piece in slices(len(K), max(8, _CACHED_VALUES // K.shape[1])):
-        rows = K[piece]
-        values = (np.matmul(rows, u[:, :-1, None])[..., 0] + u[:, -1:]) * weights[piece]
+    for chunk in slices(len(K), max(8, _CACHED_VALUES // K.shape[1])):
+        rows = K[chunk]
+        values = (np.matmul(rows, u[:, :-1, None])[..., 0] + u[:, -1:]) * weights[chunk]
         product[:, :-1] += np.matmul(values[:, None], rows)[:, 0]
         product[:, -1] += values.sum(axis=1)
     return product

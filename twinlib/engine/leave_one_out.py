@@ -14,7 +14,7 @@ from twinlib.engine.threads import one_blas_pool
 from twinlib.engine.training import TrainingSet, in_row_span
 
 # Rows that are worked on at once, unless one group has more.
-_PIECE_ROWS = 1024
+_CHUNK_ROWS = 1024
 
 
 def leave_groups_out(
@@ -81,8 +81,8 @@ def _stacked_groups(groups: Array, asked: Array) -> Iterator[Array]:
     is_asked = np.isin(names, groups[asked])
     for size in np.unique(sizes[is_asked]).tolist():
         members = order[starts[is_asked & (sizes == size), None] + np.arange(size)]
-        for piece in slices(len(members), max(1, _PIECE_ROWS // size)):
-            yield members[piece]
+        for chunk in slices(len(members), max(1, _CHUNK_ROWS // size)):
+            yield members[chunk]
 
 
 def _downdate(f: Array, Q: Array, inverse: Array, weights: Array, pulls: Array) -> Array:

@@ -251,11 +251,15 @@ class Band(Scheme):
     hugged = pushed = np.full(2, NO_CLASS)
     sides = np.arange(2)
 
-    def decide(self, values: Array, rule: str, norms: Array) -> Array:
-        return self._class_scores(values, rule, norms)
-
-    def _class_scores(self, values: Array, rule: str, norms: Array) -> Array:
+    @staticmethod
+    def mean(values: Array) -> Array:
+        """Return the prediction, (..., n_rows), from the two planes' values."""
         return (values[0] + values[1]) / 2
+
+    def decide(self, values: Array, rule: str, norms: Array) -> Array:
+        return self.mean(values)
+
+    _class_scores = decide
 
 
 # What ``multi_class`` allows, and then the schemes that a model's class fixes.

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-Piece = TypeVar("Piece")
+Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 # A limit holds for the whole process. So the first holder sets it, and the last one lifts it.
@@ -37,24 +37,24 @@ def one_blas_thread() -> AbstractContextManager[None]:
 
 
 def for_each_in_threads(
-    work: Callable[[Piece], Result], pieces: Iterable[Piece], collect: Callable[[Result], None]
+    work: Callable[[Chunk], Result], chunks: Iterable[Chunk], collect: Callable[[Result], None]
 ) -> None:
-    """Pass each ``work(piece)`` to ``collect``, in order, using as many threads as BLAS may.
+    """Pass each ``work(chunk)`` to ``collect``, in order, using as many threads as BLAS may.
 
     Unlike BLAS's own threads, these share the elementwise work too, such as a kernel's ``exp``.
     """
     n_threads = min((library.num_threads for library in _libraries()[1]), default=1)
     if n_threads == 1:  # MKL's limit is the calling thread's own, and a pool would escape it
-        for piece in pieces:
-            collect(work(piece))
+        for chunk in chunks:
+            collect(work(chunk))
         return
     pending: deque[Callable[[], Result]] = deque()
     with one_blas_thread(), ThreadPoolExecutor(n_threads) as pool:
-        for piece in pieces:
+        for chunk in chunks:
             try:
-                pending.append(pool.submit(work, piece).result)
+                pending.append(pool.submit(work, chunk).result)
             except RuntimeError:  # a pool takes no work once the main thread has ended
-                pending.append(partial(work, piece))
+                pending.append(partial(work, chunk))
             if len(pending) > n_threads:  # so that results cannot pile up
                 collect(pending.popleft()())
         for result in pending:

@@ -8,7 +8,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
 from twinlib.arrays import (
-    PIECE_ROWS,
+    CHUNK_ROWS,
     Array,
     Matrix,
     dense,
@@ -66,7 +66,7 @@ class ClusterScatter:
         if sparse.issparse(features):
             return np.pad(weighted_gram(features, fractions) - weighted_gram(means), (0, 1))
         scatter = np.zeros((features.shape[1] + 1,) * 2)
-        for piece in slices(len(labels), PIECE_ROWS):
+        for piece in slices(len(labels), CHUNK_ROWS):
             scatter[:-1, :-1] += weighted_gram(
                 features[piece] - means[labels[piece]], fractions[piece]
             )

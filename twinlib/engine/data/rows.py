@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from scipy import sparse
 
-from twinlib.arrays import PIECE_ROWS, Array, Matrix, checked, slices, take
+from twinlib.arrays import CHUNK_ROWS, Array, Matrix, checked, slices, take
 from twinlib.caching import cached_property
 
 T = TypeVar("T")
@@ -64,9 +64,9 @@ class Rows:
     @cached_property
     def totals(self) -> Array:
         totals = np.zeros(self.n_groups)
-        for piece in slices(len(self.codes), _COUNTED_ROWS):  # bincount copies its input
-            weights = None if self.weights is None else self.weights[piece]
-            totals += np.bincount(self.codes[piece], weights, self.n_groups)
+        for chunk in slices(len(self.codes), _COUNTED_ROWS):  # bincount copies its input
+            weights = None if self.weights is None else self.weights[chunk]
+            totals += np.bincount(self.codes[chunk], weights, self.n_groups)
         return totals
 
     @cached_property
@@ -97,9 +97,9 @@ class Rows:
     def blocks(self) -> Iterator["Rows"]:
         """Yield the rows as checked float64 blocks."""
         n_rows, n_columns = self.shape
-        dense_step = max(PIECE_ROWS, _BLOCK_VALUES // n_columns)
+        dense_step = max(CHUNK_ROWS, _BLOCK_VALUES // n_columns)
         step = _SPARSE_BLOCK_ROWS if sparse.issparse(self.X) else dense_step
-        return (self[piece] for piece in slices(n_rows, step))
+        return (self[chunk] for chunk in slices(n_rows, step))
 
     def map(self, function: Callable[..., T], *per_block: Sequence[Any]) -> list[T]:
         return list(map(function, self.blocks(), *per_block))

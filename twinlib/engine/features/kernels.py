@@ -36,7 +36,7 @@ class Kernel:
         return self.against(basis)(X)
 
     def against(self, basis: Matrix) -> Columns:
-        """Do the work on ``basis`` once, for many pieces of rows."""
+        """Do the work on ``basis`` once, for many chunks of rows."""
         if isinstance(self.function, str):
             return KERNELS[self.function](self, basis)
         function = self.function

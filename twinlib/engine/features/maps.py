@@ -17,7 +17,7 @@ from twinlib.engine.threads import for_each_in_threads, one_blas_pool, one_blas_
 from twinlib.memory import require_memory
 
 # Features formed at once when only their product with the planes is needed.
-_PIECE_VALUES = 2**18
+_CHUNK_VALUES = 2**18
 # A basis row this near the span of the others, in squared relative distance, adds only rounding.
 # The larger ones are for kernel values with fewer digits, such as single precision gives.
 _SMALLEST_PIVOTS = (1e-12, 1e-9, 1e-6)
@@ -57,32 +57,32 @@ class FeatureMap(ABC):
         return np.sqrt(squared_norms(coef))
 
     def products(self, X: Matrix, w: Array) -> Array:
-        """Return ``w @ features(X).T``, (n_planes, n_rows), a piece of X at a time."""
-        step = max(256, _PIECE_VALUES // max(w.shape[1], X.shape[1]))
+        """Return ``w @ features(X).T``, (n_planes, n_rows), a chunk of X at a time."""
+        step = max(256, _CHUNK_VALUES // max(w.shape[1], X.shape[1]))
         if step >= X.shape[0] or (self.kernel is None and sparse.issparse(X)):
             return w @ self(checked(X)).T
         products: list[Array] = []
-        pieces = slices(X.shape[0], step)
+        chunks = slices(X.shape[0], step)
         self.for_each(
-            lambda piece: w @ self(checked(X[piece])).T, pieces, products.append, X.shape[0]
+            lambda chunk: w @ self(checked(X[chunk])).T, chunks, products.append, X.shape[0]
         )
         return np.hstack(products)
 
     def for_each(
         self,
         work: Callable[[Any], T],
-        pieces: Iterable[Any],
+        chunks: Iterable[Any],
         collect: Callable[[T], None],
         n_rows: int,
     ) -> None:
-        """Pass each ``work(piece)`` to ``collect``, in threads if the features are costly."""
+        """Pass each ``work(chunk)`` to ``collect``, in threads if the features are costly."""
         # A user's kernel function may not be safe to call from two threads.
         is_built_in = self.kernel is not None and isinstance(self.kernel.function, str)
         if is_built_in and n_rows * self.size >= _THREADED_FROM:
-            for_each_in_threads(work, pieces, collect)
+            for_each_in_threads(work, chunks, collect)
         else:
-            for piece in pieces:
-                collect(work(piece))
+            for chunk in chunks:
+                collect(work(chunk))
 
     def thread_limit(self, n_rows: int) -> AbstractContextManager[None]:
         """Return the limit on BLAS's threads that suits work on so many rows."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from twinlib.arrays import (
-    PIECE_ROWS,
+    CHUNK_ROWS,
     Array,
     large_offsets,
     move_origin,
@@ -73,7 +73,7 @@ class SummedRows(NamedTuple):
 
 
 def moments_of(rows: Rows, features: FeatureMap) -> Moments:
-    """Sum the rows' moments under a feature map, a piece at a time."""
+    """Sum the rows' moments under a feature map, a chunk at a time."""
     n_rows, n_features = rows.shape[0], features.size - 1
     is_linear = features.kernel is None
     shift = large_offsets(rows.X) if is_linear and n_rows else np.zeros(n_features)
@@ -82,8 +82,8 @@ def moments_of(rows: Rows, features: FeatureMap) -> Moments:
         origin = np.append(shift, rows.response.mean() if n_rows else 0.0)
     grams = np.zeros((rows.n_groups, len(origin) + 1, len(origin) + 1))
 
-    def multiply(piece: tuple[int, Rows, Array]) -> tuple[int, Array, Array, float]:
-        group, block, index = piece
+    def multiply(chunk: tuple[int, Rows, Array]) -> tuple[int, Array, Array, float]:
+        group, block, index = chunk
         Z = subtract(features(take(block.X, index)), shift)
         if block.response is not None:
             y = block.response[index, None] - origin[-1]
@@ -98,20 +98,20 @@ def moments_of(rows: Rows, features: FeatureMap) -> Moments:
         grams[group, -1, :-1] += sums
         grams[group, -1, -1] += total
 
-    pieces = _pieces(rows, n_rows if is_linear and sparse.issparse(rows.X) else PIECE_ROWS)
+    chunks = _chunks(rows, n_rows if is_linear and sparse.issparse(rows.X) else CHUNK_ROWS)
     with np.errstate(over="ignore", invalid="ignore"):  # require_finite explains it below
-        # An exact kernel's pieces are so large that BLAS's own threads do as well, in less memory.
-        features.for_each(multiply, pieces, add, 0 if features.is_exact else n_rows)
+        # An exact kernel's chunks are so large that BLAS's own threads do as well, in less memory.
+        features.for_each(multiply, chunks, add, 0 if features.is_exact else n_rows)
     grams[:, :-1, -1] = grams[:, -1, :-1]
     require_finite(grams.diagonal(axis1=1, axis2=2))
     return Moments(grams, origin)
 
 
-def _pieces(rows: Rows, step: int) -> Iterator[tuple[int, Rows, Array]]:
+def _chunks(rows: Rows, step: int) -> Iterator[tuple[int, Rows, Array]]:
     """Yield a group, a checked block, and the positions there of at most ``step`` of its rows."""
     for block in rows.blocks():
         order = block.codes.argsort(kind="stable")
         ends = block.codes[order].searchsorted(np.arange(rows.n_groups), side="right").tolist()
         for group, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
-            for piece in slices(end - start, step):
-                yield group, block, order[start:end][piece]
+            for chunk in slices(end - start, step):
+                yield group, block, order[start:end][chunk]

@@ -39,12 +39,12 @@ def solve_sparse(training: TrainingSet, grams: ImplicitGrams, problems: Problems
     sets = [members for members, _ in proportional_sets(problems) if len(members) == 2]
     leaders, followers = np.reshape(sets, (-1, 2)).astype(int).T
     for chosen in (np.setdiff1d(np.arange(len(problems)), followers), followers):
-        for piece in slices(len(chosen), _PLANES_AT_ONCE):
-            index, batch = chosen[piece], problems[chosen[piece]]
+        for chunk in slices(len(chosen), _PLANES_AT_ONCE):
+            index, batch = chosen[chunk], problems[chosen[chunk]]
             diagonals = batch.quadratic @ group_diagonals + batch.ridge[:, None]
             # Scaling the rare columns up would spread the many eigenvalues that equal the ridge.
             diagonals = diagonals.clip(min=np.quantile(diagonals, 0.9, axis=1, keepdims=True))
-            warm_start = u[leaders[piece]] if chosen is followers else None
+            warm_start = u[leaders[chunk]] if chosen is followers else None
             precondition = partial(_divide, diagonals)
             u[index], done = _iterate(
                 grams, batch, b[index], precondition, batch.tol, _MOST_SPARSE_STEPS, warm_start

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv, dpotrs
 
-from twinlib.arrays import PIECE_ROWS, Array, Matrix, slices, weighted_gram
+from twinlib.arrays import CHUNK_ROWS, Array, Matrix, slices, weighted_gram
 from twinlib.engine.solvers.direct import ridged_cholesky
 
 # The augmented Lagrangian's penalty parameter σ: from a cold start, from a warm one, and at most.
@@ -130,8 +130,8 @@ def _direction(
         return -gradient
     if len(active) >= len(gradient):
         hessian = np.zeros((len(gradient), len(gradient)))
-        for piece in slices(len(active), PIECE_ROWS):
-            hessian += weighted_gram(Z[active[piece]], curvature[piece])
+        for chunk in slices(len(active), CHUNK_ROWS):
+            hessian += weighted_gram(Z[active[chunk]], curvature[chunk])
         return -_solve_with_identity(hessian, gradient)
     Y, roots = Z[active], np.sqrt(curvature)
     Y *= roots[:, None]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from sklearn.exceptions import ConvergenceWarning
 
-from twinlib.arrays import PIECE_ROWS, Array, Matrix, slices
+from twinlib.arrays import CHUNK_ROWS, Array, Matrix, slices
 from twinlib.engine.extras import row_weights
 from twinlib.engine.grams import FormedGrams
 from twinlib.engine.problems import Certificate, PiecewiseTerm, Problems, Solution
@@ -138,9 +138,9 @@ class _Stack:
             return _SparseProduct(training.design(rows[stacked].X, self.origin), inverse.T)
         Z = np.empty((len(stacked), len(factor)), order="F")
         Z[:, -1] = 1.0
-        for block in slices(len(stacked), 2 * PIECE_ROWS):
-            features = training.features(rows[stacked[block]].X)
-            np.subtract(features.T, self.origin[:, None], out=Z.T[:-1, block])
+        for chunk in slices(len(stacked), 2 * CHUNK_ROWS):
+            features = training.features(rows[stacked[chunk]].X)
+            np.subtract(features.T, self.origin[:, None], out=Z.T[:-1, chunk])
         if len(stacked):
             Z = blas.dtrsm(1.0, factor, Z, side=1, lower=True, trans_a=True, overwrite_b=True)
         return Z
