@@ -66,6 +66,7 @@ GRIDS = {
     "features", [{}, {"kernel": "rbf"}, {"kernel": "rbf", "n_landmarks": 30}], ids=str
 )
 @pytest.mark.parametrize("name", GRIDS)
+@pytest.mark.filterwarnings("ignore:The planes between .* are flat")
 def test_every_model_scores_as_in_grid_search(name, features, data):
     grid = {f"model__{key}": values for key, values in GRIDS[name].items()}
     search = assert_same_search(piped(getattr(twinlib, name)(**features)), grid, *sample(data))
@@ -75,6 +76,7 @@ def test_every_model_scores_as_in_grid_search(name, features, data):
 @pytest.mark.parametrize("model", [LSTWSVM(), LSLMTSVM(lambda1=300, lambda2=40, lambda3=7)])
 @pytest.mark.parametrize("n_landmarks", [None, 110])
 @pytest.mark.parametrize("data", ["ionosphere", "sonar"], ids=["unequal classes", "equal classes"])
+@pytest.mark.filterwarnings("ignore:The planes between .* are flat")  # at c1 = 0
 def test_many_ridges_with_a_kernel(model, n_landmarks, data):
     X, y = sample(data, 200)
     grid = {"c1": [0, 0.25, 1, 4], "c3": 4.0 ** np.arange(-3, 4), "gamma": [0.03, "scale"]}

@@ -15,7 +15,17 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, PredefinedSplit, S
 from sklearn.preprocessing import scale
 
 from tests.selection.searches import FOLDS, PAIR, assert_same_scores, sample
-from twinlib import LSTWSVM, UTSVM, LapTSVM, SearchFallbackWarning, TwinSearchCV
+from twinlib import (
+    LSTWSVM,
+    UTSVM,
+    LapTSVM,
+    Plane,
+    SearchFallbackWarning,
+    StreamingMixin,
+    Term,
+    TwinRegressor,
+    TwinSearchCV,
+)
 
 ROWS = np.arange(150)
 HIDDEN, SHOWN = ROWS[ROWS % 5 < 2], ROWS[ROWS % 5 >= 2]
@@ -173,5 +183,36 @@ def test_selected_columns_of_parquet_files(scoring, tmp_path):
         TwinSearchCV(LSTWSVM(), GRID, cv=2, scoring=scoring).fit(*data) for data in (lazy, held)
     )
     assert found.fallback_reason_ is None
+    assert_same_scores(found, expected)
+    assert found.score(*lazy) == pytest.approx(expected.score(*held), abs=1e-12)
+
+
+def test_a_dask_frame_is_scored_by_the_best_estimators_own_score():
+    class Own(LSTWSVM):
+        def score(self, X, y):
+            return len(X) / 1000
+
+    *lazy, kept = in_dask("frame", *partly_labelled())
+    with pytest.warns(SearchFallbackWarning):
+        search = TwinSearchCV(Own(), GRID, cv=2).fit(*(part.compute() for part in lazy))
+    assert search.score(*lazy) == kept.sum() / 1000
+
+
+def test_a_regressor_on_a_dask_frame():
+    class LeastSquares(StreamingMixin, TwinRegressor):
+        c1: float = 1.0
+        plane_parameters = {"ridge": "c1"}
+
+        @staticmethod
+        def plane(ridge):
+            return Plane(Term(1.0, -0.1), ridge=ridge)
+
+    X = scale(sample("bupa")[0])
+    *lazy, _ = in_dask("frame", X, X[:, 0] + X[:, 1] ** 2)
+    held = [part.compute() for part in lazy]
+    found, expected = (
+        search(LeastSquares(), GRID, cv=2, scoring="neg_median_absolute_error").fit(*data)
+        for search, data in [(TwinSearchCV, lazy), (GridSearchCV, held)]
+    )
     assert_same_scores(found, expected)
     assert found.score(*lazy) == pytest.approx(expected.score(*held), abs=1e-12)

@@ -185,7 +185,7 @@ class TwinSearchCV(Stored, GridSearchCV):
         if best is not None and splits.is_dask_frame(X):  # no metric can count its predictions
             key = self.refit if isinstance(self.scorer_, dict) else "score"
             metric = read_metrics(best, self.scoring)[key]
-            if not metric.needs_estimator(best):
+            if not (metric.needs_estimator(best) or reason_to_fall_back(self, [best])):
                 return metric.scorer(precomputed_lazily(best, X), X, y, **params)
             X = X.compute()
         return super().score(X, y, **params)
