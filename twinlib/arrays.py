@@ -44,11 +44,10 @@ def require_finite(result: Array | np.floating) -> None:
 def refuse_non_finite(X: Matrix, names: Sequence[Any] | None = None, or_else: str = "") -> None:
     """Name the first columns that hold NaN or infinity. ``or_else`` adds to the remedy for NaN."""
     values = X.data if sparse.issparse(X) else X
-    for test, what, remedy in [
-        (np.isnan, "NaN", f"Fill the missing values, as SimpleImputer does{or_else}."),
-        (np.isinf, "infinity", "Replace it with a finite number, or drop those rows."),
+    for found, what, remedy in [
+        (np.isnan(values), "NaN", f"Fill the missing values, as SimpleImputer does{or_else}."),
+        (np.isinf(values), "infinity", "Replace it with a finite number, or drop those rows."),
     ]:
-        found = test(values)
         columns = (
             np.unique(X.indices[found]) if sparse.issparse(X) else np.flatnonzero(found.any(0))
         )

@@ -68,6 +68,6 @@ def _neighbourhoods(Z: Array, size: int, rng: np.random.Generator) -> list[Array
     """Cut the rows into blocks that seldom part near ones (a random projection tree's leaves)."""
     blocks = [np.arange(len(Z))]
     while len(blocks[0]) > size:
-        heights = Z @ rng.normal(size=Z.shape[1])
+        heights = Z @ rng.normal(size=(Z.shape[1],))
         blocks = [half for b in blocks for half in np.array_split(b[heights[b].argsort()], 2)]
     return list(map(np.sort, blocks))
