@@ -42,6 +42,6 @@ def without(stage):
 
 def main():
     models = {"AutoTwinSVM": AutoTwinSVM} | {f"Without {s}": without(s) for s in SWITCHES}
-    small, large = held_out.by_size([*held_out.r_tasks(held_out=True), *held_out.keel_tasks()])
+    small, large = held_out.by_size([*held_out.r_tasks(), *held_out.keel_tasks()])
     auto.compare("Small tables", small, models)
     auto.compare("Every second large table", large[::2], models)

@@ -72,7 +72,7 @@ def measure(model, X, y):
 
 def compare(title, tasks, models=MODELS):
     """Print each model's means over the (name, X, y), and the first model's lead over it."""
-    warnings.filterwarnings("ignore", module="sklearn")  # of empty columns and the SVC's cap
+    warnings.simplefilter("ignore")  # of identifiers, empty columns and the SVC's cap
     results = pd.DataFrame(
         {(key, name): measure(make(), X, y) for name, X, y in tasks for key, make in models.items()}
     ).T

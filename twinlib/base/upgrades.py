@@ -77,6 +77,8 @@ def from_format_2(state: dict[str, Any], parameters: Container[str]) -> None:
         scheme["totals"] = 1.0 * scheme.pop("present")
     if "scaler_" in state:
         scaler, state["_back_off"] = state["scaler_"], None
+        if not (is_kept := scaler["factor"] != 0).all():  # A factor of 0 now drops its column.
+            scaler.update(gain=scaler["gain"] * is_kept, factor=scaler["factor"] + ~is_kept)
         scaler["with_missing"] = np.array(scaler.pop("with_gaps"), dtype=int)
         for column in scaler["columns"]:
             if column["kind"] == "category":  # Long integers were rounded to floats.

@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tests.cases import assert_close, blobs, peak_bytes
 from twinlib import LSTWSVM, AutoTwinSVM, datasets
+from twinlib.selection.auto import tuning
 from twinlib.selection.auto.scaling import Scaler
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -109,6 +110,15 @@ def test_units_offsets_and_sparsity_change_nothing(name, form):
     assert_close(
         AutoTwinSVM().fit(form(moved[::2]), y[::2]).predict_proba(form(moved)), expected, 1e-4
     )
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_few_useful_columns_are_found_past_the_limit_of_the_laplacian_kernel(form):
+    X = np.random.default_rng(0).normal(size=(900, tuning.WIDE + 1))
+    y = np.hypot(X[:, 0], X[:, 1]) > 1.2
+    model = AutoTwinSVM().fit(form(X[:500]), y[:500])
+    assert model.score(form(X[500:]), y[500:]) > 0.93
+    assert model.feature_importances_[:2].sum() > 0.9
 
 
 def test_constant_columns_are_ignored_even_if_they_vary_later():
@@ -293,7 +303,7 @@ def test_a_fit_that_fails_at_its_last_step_changes_nothing(monkeypatch):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Scaler, "stretched", interrupt)
+    monkeypatch.setattr(Scaler, "with_stretch", interrupt)
     for model in (fitted, fresh):
         with pytest.raises(KeyboardInterrupt):
             model.fit(*blobs(30, 3, 5))

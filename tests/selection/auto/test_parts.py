@@ -7,6 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.base import clone
+from sklearn.feature_selection import f_classif
 from sklearn.model_selection import LeaveOneOut, cross_val_score
 
 from tests.cases import assert_close
@@ -14,7 +15,7 @@ from twinlib import AutoTwinSVM
 from twinlib.selection.auto.calibration import Calibration, calibrate
 from twinlib.selection.auto.encoding import cross_fit, encode, one_hot
 from twinlib.selection.auto.observations import Observations
-from twinlib.selection.auto.relevance import _gradient, learn_relevance
+from twinlib.selection.auto.relevance import _gradient, learn_relevance, screen
 
 
 def test_the_relevance_gradient_is_that_of_the_marginal_likelihood():
@@ -32,6 +33,14 @@ def test_the_relevance_gradient_is_that_of_the_marginal_likelihood():
     logs = rng.normal(size=4)
     gradient = _gradient(distances, codes, np.exp(logs[:3]), np.exp(logs[3]))
     assert_close(gradient, approx_fprime(logs, likelihood, 1e-6), 1e-4)
+
+
+def test_the_screen_keeps_the_columns_that_an_f_test_ranks_first():
+    rng, codes = np.random.default_rng(0), np.arange(600) % 3
+    X = rng.normal(size=(600, 50)) + np.outer(codes, np.arange(50) < 8) * rng.uniform(0.5, 1, 50)
+    rows = Observations(X, codes, np.ones(600), np.arange(600))
+    assert screen(rows, 50).tolist() == list(range(8))
+    assert set(screen(rows, 4)) == set(f_classif(X, codes)[1].argsort()[:4])
 
 
 def test_the_relevance_distances_are_the_mean_over_all_the_batches():

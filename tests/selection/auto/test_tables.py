@@ -19,20 +19,20 @@ pytestmark = pytest.mark.filterwarnings("error", "ignore:Most values of column '
 def table(n_rows=600):
     rng = np.random.default_rng(0)
 
-    def with_gaps(values, dtype=None):
+    def with_missing(values, dtype=None):
         return pd.Series(values, dtype=dtype).mask(rng.random(n_rows) < 0.05)
 
     return pd.DataFrame(
         {
-            "size": with_gaps(rng.normal(size=n_rows)),
-            "count": with_gaps(rng.integers(9, size=n_rows), "Int64"),
-            "colour": with_gaps(rng.choice(["red", "green", "None"], n_rows)),
-            "town": with_gaps([f"town {i}" for i in rng.integers(60, size=n_rows)], "category"),
-            "member": with_gaps(rng.random(n_rows) < 0.5, "boolean"),
-            "day": with_gaps(
+            "size": with_missing(rng.normal(size=n_rows)),
+            "count": with_missing(rng.integers(9, size=n_rows), "Int64"),
+            "colour": with_missing(rng.choice(["red", "green", "None"], n_rows)),
+            "town": with_missing([f"town {i}" for i in rng.integers(60, size=n_rows)], "category"),
+            "member": with_missing(rng.random(n_rows) < 0.5, "boolean"),
+            "day": with_missing(
                 pd.Timestamp("2020") + pd.to_timedelta(rng.integers(999, size=n_rows), "D")
             ),
-            "wait": with_gaps(pd.to_timedelta(rng.integers(999, size=n_rows), "min")),
+            "wait": with_missing(pd.to_timedelta(rng.integers(999, size=n_rows), "min")),
             "empty": np.nan,
             "id": [f"row {i}" for i in range(n_rows)],
         }
@@ -98,7 +98,7 @@ def test_new_categories_and_a_column_that_was_empty_do_no_harm(fitted):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_a_gap_in_an_array_can_be_a_clue(form):
+def test_a_missing_value_in_an_array_can_be_a_clue(form):
     X = np.random.default_rng(0).normal(size=(300, 3))
     y = np.arange(300) % 3 == 0
     X[y, 1] = np.nan
@@ -128,6 +128,21 @@ def test_a_category_that_recurs_in_order_can_name_each_of_many_classes():
     assert AutoTwinSVM().fit(X, y).score(X, y) == 1
 
 
+def test_a_category_can_name_more_classes_than_its_encoding_has_columns():
+    rng = np.random.default_rng(0)
+    town = rng.integers(160, size=2400)
+    X, y = pd.DataFrame({"town": pd.Categorical(town), "z": rng.normal(size=2400)}), town % 80
+    assert AutoTwinSVM().fit(X[:1600], y[:1600]).score(X[1600:], y[1600:]) > 0.97
+
+
+@pytest.mark.parametrize("n_levels", [10, 11, 15])
+def test_in_a_small_table_the_commonest_levels_have_indicators_however_rare(n_levels):
+    rng = np.random.default_rng(0)
+    level, z = np.arange(1120) % n_levels, rng.normal(size=1120)
+    X, y = pd.DataFrame({"level": pd.Categorical(level), "z": z}), (z > 0) ^ (level % 2 == 0)
+    assert AutoTwinSVM().fit(X[:90], y[:90]).score(X[90:], y[90:]) > 0.7
+
+
 def test_a_declared_category_may_have_levels_of_any_type():
     amounts = np.random.default_rng(0).uniform(size=200)
     X, y = pd.DataFrame({"band": pd.cut(amounts, [0, 0.3, 0.6, 1])}), amounts > 0.6
@@ -141,7 +156,7 @@ def test_a_stored_model_holds_no_identifier_and_no_object_of_scikit_learn(fitted
     assert b"sklearn." not in stored
 
 
-def test_a_class_that_lies_in_one_group_still_gets_its_shares():
+def test_a_class_that_lies_in_one_group_is_still_target_encoded():
     X = pd.DataFrame({"town": pd.Categorical(np.arange(600) % 60)})
     y = np.arange(600) % 3
     groups = np.where(y == 2, 9, np.arange(600) // 120)

@@ -18,7 +18,7 @@ from twinlib.selection.auto.observations import Observations
 # that "replaces" the column. Any other value gives zeros.
 Lookup = dict[str, Any]
 
-# A target encoding has a column for each of at most so many classes.
+# A target encoding has a column for each class, or so many random projections of those.
 MOST_TARGETS = 64
 # Of a high-cardinality category, only the common levels are one-hot encoded too. Beside a target
 # encoding, a rare level's indicator would leak the label.
@@ -46,9 +46,10 @@ def origins(n_encoded: int, lookups: list[Lookup]) -> tuple[Array, Array]:
 
 def one_hot(X: Array, j: int) -> Lookup:
     """Give each common level of a category an indicator column."""
-    values = np.unique(X[:, j])
-    encoder = OneHotEncoder(drop="if_binary", max_categories=MOST_INDICATORS, sparse_output=False)
-    encoder.set_params(min_frequency=FEWEST_ROWS if len(values) > MANY_LEVELS else None)
+    values, counts = np.unique(X[:, j], return_counts=True)
+    n_common = max(MANY_LEVELS, int(np.sum(counts >= FEWEST_ROWS)))
+    width = min(n_common + 1, MOST_INDICATORS)  # The rare levels have the last column.
+    encoder = OneHotEncoder(drop="if_binary", max_categories=width, sparse_output=False)
     table = encoder.set_output(transform="default").fit(X[:, [j]]).transform(values[:, None])
     return {"source": j, "values": values, "table": table, "replaces": True}
 
@@ -61,8 +62,7 @@ def cross_fit(
     A row's own target encoding comes from the other folds alone, or it would leak its label.
     """
     X, lookups, categories = rows.X, list(one_hots), {one["source"] for one in one_hots}
-    labels = (-rows.totals).argsort(kind="stable").argsort().clip(max=MOST_TARGETS - 1)[rows.codes]
-    weights, blocks = rows.weights / rows.weights.mean(), [encode(X, lookups)]
+    labels, weights, blocks = rows.codes, rows.weights / rows.weights.mean(), [encode(X, lookups)]
     for j, column in enumerate(() if sparse.issparse(X) else X.T):
         if len(np.unique(column)) > MANY_LEVELS if j in categories else _is_code(column, labels):
             lookups.append(_target_encoding(X, j, labels, weights))
@@ -76,11 +76,14 @@ def cross_fit(
 def _target_encoding(X: Array, j: int, labels: Array, weights: Array) -> Lookup:
     """Give each value its classes' weighted frequencies, smoothed by one row, less the usual."""
     values, level = np.unique(X[:, j], return_inverse=True)
-    counts = np.zeros((len(values), labels.max() + 1))
-    np.add.at(counts, (level, labels), weights)
-    usual = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
-    table = (counts + usual) / (counts.sum(axis=1, keepdims=True) + 1) - usual
-    table = table[:, 1:] if len(usual) == 2 else table  # the other column is its negative
+    counts = sparse.csr_array((weights, (level, labels)))
+    n_classes = counts.shape[1]
+    if n_classes > MOST_TARGETS:
+        targets = np.random.default_rng(0).normal(size=(n_classes, MOST_TARGETS))
+    else:  # Of two classes, one column says it all.
+        targets = np.eye(n_classes)[:, int(n_classes == 2) :]
+    usual = (counts.sum(axis=0) + 1) / (counts.sum() + n_classes) @ targets
+    table = (counts @ targets + usual) / (counts.sum(axis=1)[:, None] + 1) - usual
     return {"source": j, "values": values, "table": table, "replaces": False}
 
 
@@ -89,7 +92,7 @@ def _is_code(column: Array, labels: Array) -> bool:
     usual = np.bincount(labels)[labels] / len(labels)
 
     def likelihood(levels: Array) -> float:  # of each label, from the other rows of its level
-        alike = _n_equal(levels * MOST_TARGETS + labels) - 1
+        alike = _n_equal(levels * (labels.max() + 1) + labels) - 1
         return float(np.log((alike + usual) / _n_equal(levels)).mean())
 
     _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
@@ -101,7 +104,8 @@ def _is_code(column: Array, labels: Array) -> bool:
 
 
 def _n_equal(keys: Array) -> Array:
-    return np.bincount(keys)[keys]
+    _, place, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[place]
 
 
 def _kept(n_columns: int, lookups: list[Lookup]) -> Array:

@@ -63,7 +63,7 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
         and a ``note``. ``pandas.DataFrame`` makes a table of it.
     feature_importances_ : ndarray of shape (n_features_in_,)
         Each original column's fraction of the learnt distance between rows. Past 400 encoded
-        columns, it is its fraction of the linear planes' coefficients.
+        columns, it may be its fraction of the linear planes' coefficients.
     best_estimator_ : LSTWSVM
         The fitted twin model. It takes scaled rows: ``scaler_.transform(X)``.
     scaler_ : object
@@ -158,7 +158,7 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
             tuner = Tuner(validated, rows, np.random.default_rng(seed))
             best, importances = tuner.tune(features)
 
-            self.scaler_ = scaler.stretched(best.setting.stretch)
+            self.scaler_ = scaler.with_stretch(best.setting.stretch)
             self.best_estimator_, self.best_estimator_.classes_ = best.model, labels
             self.best_estimator_._stream = None  # Moments for partial_fit would fill the pickle.
             self.best_params_, self.best_score_ = best.parameters, best.accuracy

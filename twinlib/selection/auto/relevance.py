@@ -8,8 +8,10 @@ the marginal likelihood of the labels can judge a whole set of weights, and has 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import chi2
 
 from twinlib.arrays import Array, dense
 from twinlib.selection.auto.observations import Observations
@@ -20,6 +22,8 @@ BATCH_SCALE, BATCH_ROWS, FEWEST_GROUPS = 6, (192, 640), 64
 # Every second batch is one row's neighbourhood, in a draw this many times as large, since fine
 # patterns show only between near rows.
 LOCALITY = 8
+# The screen's chance of passing any column of pure noise (a Bonferroni correction).
+SIGNIFICANCE = 0.05
 # The precision of a normal prior on the log weights, about their mean. More rows weaken it.
 PRIOR = 0.3
 # The noise variance to start from, beside a kernel of height 1, and its least log.
@@ -33,6 +37,22 @@ class Relevance(NamedTuple):
 
     weights: Array  # (n_features,)
     distances: Array  # (n_features,), the mean between two rows, before the weights
+
+
+def screen(rows: Observations, most: int) -> Array:
+    """Return the columns whose mean, or mean size, differs between the classes (one-way ANOVA)."""
+    members = sparse.csr_array((np.ones(len(rows)), (rows.codes, np.arange(len(rows)))))
+    sizes, p_values = np.bincount(rows.codes), []
+    for X in rows.X, abs(rows.X):
+        sums = dense(members @ X)
+        correction = sums.sum(axis=0) ** 2 / len(rows)
+        between = (1 / sizes) @ sums**2 - correction
+        total = np.ravel((X * X).sum(axis=0)) - correction
+        # Under the null hypothesis, n R² is chi-squared. Unlike F, it copes with a constant column.
+        p_values.append(chi2.sf(len(rows) * between / total.clip(min=1e-12), len(sizes) - 1))
+    least = np.minimum(*p_values)
+    best = least.argsort(kind="stable")[:most]
+    return np.sort(best[least[best] < SIGNIFICANCE / (2 * len(least))])
 
 
 def learn_relevance(rows: Observations, features: Array, rng: np.random.Generator) -> Relevance:

@@ -52,7 +52,7 @@ class Scaler:
         )
         return cls(columns, lookups, median, gain, with_missing, factor)
 
-    def stretched(self, stretch: Array) -> Self:
+    def with_stretch(self, stretch: Array) -> Self:
         """Return the scaler that also multiplies the columns by ``stretch``."""
         return replace(self, factor=self.factor * stretch)
 
@@ -78,15 +78,20 @@ class Scaler:
             return np.where(np.isnan(values), 0.0, values)
 
         with np.errstate(over="ignore", invalid="ignore"):
-            scaled = _entrywise(times(subtract(X, self.median), self.gain), squash)
+            scaled = _entrywise(_times(subtract(X, self.median), self.gain), squash)
         if len(self.with_missing):
             both = [scaled, X[:, self.with_missing] != X[:, self.with_missing]]  # NaN is not itself
             scaled = sparse.hstack(both, format="csr") if sparse.issparse(X) else np.hstack(both)
-        return times(scaled, self.factor)
+        return stretched(scaled, self.factor)
 
 
-def times(X: Matrix, factors: Array) -> Matrix:
-    """Multiply each column by its factor."""
+def stretched(X: Matrix, factors: Array) -> Matrix:
+    """Multiply each column by its factor, and drop those whose factor is 0."""
+    kept = np.flatnonzero(factors)
+    return _times(X, factors) if factors.all() else _times(X[:, kept], factors[kept])
+
+
+def _times(X: Matrix, factors: Array) -> Matrix:
     return X @ sparse.diags_array(factors) if sparse.issparse(X) else X * factors
 
 

@@ -14,7 +14,7 @@ from twinlib.engine.training import TrainingSet
 from twinlib.models.lstwsvm import LSTWSVM
 from twinlib.selection.auto.calibration import Calibration, calibrate, class_scores
 from twinlib.selection.auto.observations import Observations
-from twinlib.selection.auto.scaling import times
+from twinlib.selection.auto.scaling import stretched
 
 # The most left-out rows that a trial is validated on, and a limit on those times the classes.
 VALIDATION_ROWS, MOST_SCORES = 4096, 2**20
@@ -51,7 +51,7 @@ class Trial:
 
     def fit(self, rows: Observations) -> LSTWSVM:
         """Fit the model to these rows."""
-        X = times(rows.X, self.setting.stretch)
+        X = stretched(rows.X, self.setting.stretch)
         return _fit(self.model, self.model._training_set(X, rows.codes, rows.weights))
 
     def summary(self) -> dict[str, Any]:
@@ -63,13 +63,17 @@ class Trial:
 
 def run_trial(setting: Setting, rows: Observations, fit: bool = False) -> Trial:
     """Validate a setting. With ``fit``, also fit its model, from the same moments."""
-    X, n_classes, rng = times(rows.X, setting.stretch), len(rows.totals), np.random.default_rng(0)
+    X, n_classes, rng = (
+        stretched(rows.X, setting.stretch),
+        len(rows.totals),
+        np.random.default_rng(0),
+    )
     parameters: dict[str, Any] = {"kernel": setting.kernel, "c1": 1.0, "ridge_norm": "kernel"}
     parameters |= {"multi_class": setting.multi_class, "class_weight": setting.class_weight}
     parameters["rule"] = "signed"
     landmarks = None
     if setting.kernel != "linear":
-        landmarks = times(setting.landmarks, setting.stretch)
+        landmarks = stretched(setting.landmarks, setting.stretch)
         parameters |= {"gamma": setting.gamma, "n_landmarks": landmarks.shape[0]}
     model = LSTWSVM(**parameters, landmarks=landmarks)
     training, recipe = model._training_set(X, rows.codes, rows.weights), write_recipe(model)

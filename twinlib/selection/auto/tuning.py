@@ -1,5 +1,6 @@
 """The stages by which AutoTwinSVM chooses a model for scaled rows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 from twinlib.arrays import Array, Matrix
 from twinlib.selection.auto.calibration import class_logits
 from twinlib.selection.auto.observations import Observations
-from twinlib.selection.auto.relevance import learn_relevance
-from twinlib.selection.auto.scaling import times, total_variance
+from twinlib.selection.auto.relevance import learn_relevance, screen
+from twinlib.selection.auto.scaling import stretched, total_variance
 from twinlib.selection.auto.trials import Setting, Trial, run_trial
 
 # The grid of ridges is thinned once for every so many classes.
@@ -21,8 +22,8 @@ PILOT_ROWS, ROWS_PER_LANDMARK, PILOT_LANDMARKS = 4096, 16, (128, 384)
 # Past this many rows, the final model may have far more landmarks than the pilot.
 LARGE = 2048
 
-# Past this many columns, the linear kernel replaces the Laplacian, whose distances get no help
-# from BLAS. Its pilot decomposes a matrix with a side as long as the sample.
+# The Laplacian's distances get no help from BLAS, so past this many columns it has only those that
+# pass a screen. The linear kernel has them all, and its pilot decomposes a matrix of rows × rows.
 WIDE, WIDE_PILOT_ROWS = 400, 2048
 # A word that is seen once would be given a huge scale, so each counts as seen this often more.
 RARE_WORD = 10
@@ -72,23 +73,33 @@ class Tuner:
         count = np.clip(len(self.rows) // ROWS_PER_LANDMARK, *PILOT_LANDMARKS)
         plain = Setting(RIDGES[:: 1 + self.n_classes // MANY_CLASSES], self._draw(count))
 
-        best, importances = (
-            self._linear(plain) if self.is_wide else self._relevance(plain, features)
-        )
-        best = self._or_gaussian(best)
+        if self.is_wide:
+            best, importances = self._linear(plain)
+            best = self._or_gaussian(best)
+            if len(kept := screen(self.pilot, WIDE)):
+                rival, relevances = self._relevance(plain, features, kept)
+                if _better(best, rival, CLEAR_GAIN) is rival:  # The screen flatters it.
+                    best, importances = self._or_gaussian(rival), relevances
+        else:
+            best, importances = self._relevance(plain, features, np.arange(len(features)))
+            best = self._or_gaussian(best)
         if best.setting.kernel == "linear":
             return self._fitted(best, self.pilot), importances
         return self._final(self._or_pairs(self._or_balanced(best))), importances
 
-    def _relevance(self, plain: Setting, features: Array) -> tuple[Trial, Array]:
+    def _relevance(self, plain: Setting, features: Array, kept: Array) -> tuple[Trial, Array]:
         """Weight a Laplacian's columns. A column's importance is its part of the distance."""
-        weights, distances = learn_relevance(self.rows, features, self.rng)
-        stretch, gamma = weights[features] / weights.max(), float(weights.max())
+        stretch, importances = np.zeros((2, len(features)))
+        rows = replace(self.rows, X=self.rows.X[:, kept])
+        features = np.unique(features[kept], return_inverse=True)[1]
+        weights, distances = learn_relevance(rows, features, self.rng)
+        stretch[kept], gamma = weights[features] / weights.max(), float(weights.max())
+        importances[kept] = (weights * distances / np.bincount(features))[features]
         setting = plain._replace(kernel="laplacian", stretch=stretch, gamma=gamma)
         trial = self._try("relevance", setting)
         if self.is_large:  # a batch's width may not suit so many rows
             trial = self._best_width(trial)
-        return trial, (weights * distances / np.bincount(features))[features]
+        return trial, importances
 
     def _linear(self, plain: Setting) -> tuple[Trial, Array]:
         """Try the linear kernel. A column's importance is its coefficients times its spread."""
@@ -96,7 +107,7 @@ class Tuner:
         # bias is free. Only so is it harmless that a left-out row still counts in the centre.
         X = self.rows.X
         stretch = (np.ravel((X * X).sum(axis=0)) + RARE_WORD) ** -0.5
-        stretch /= np.sqrt(total_variance(times(X, stretch)) or 1.0)
+        stretch /= np.sqrt(total_variance(stretched(X, stretch)) or 1.0)
         trial = self._try("kernel", plain._replace(stretch=stretch), fit=True)
         spreads = np.ravel(abs(X).mean(axis=0)) * stretch
         return trial, np.linalg.norm(trial.model.coef_, axis=0) * spreads
@@ -104,14 +115,15 @@ class Tuner:
     def _or_gaussian(self, best: Trial) -> Trial:
         """Try a wide Gaussian, which suits smooth boundaries, and a narrow one if need be."""
         # A Gaussian squares its distances, hence the root.
-        stretch = np.ones(self.rows.X.shape[1]) if self.is_wide else np.sqrt(best.setting.stretch)
-        gamma = GAUSSIAN_WIDTH / (total_variance(times(self.pilot.X, stretch)) or 1.0)
+        is_linear = best.setting.kernel == "linear"
+        stretch = np.ones(self.rows.X.shape[1]) if is_linear else np.sqrt(best.setting.stretch)
+        gamma = GAUSSIAN_WIDTH / (total_variance(stretched(self.pilot.X, stretch)) or 1.0)
         wide = best.setting._replace(kernel="rbf", stretch=stretch, gamma=gamma)
         # Among many rows, the pilot's few landmarks flatter the smoother kernel.
-        handicap = CLEAR_GAIN if self.is_large and not self.is_wide else 0.0
+        handicap = CLEAR_GAIN if self.is_large and not is_linear else 0.0
         winner = _better(best, self._try("kernel", wide), handicap)
         if winner.loss > NEAR_CHANCE * entropy(self.rows.totals):
-            neighbours = NearestNeighbors(n_neighbors=1).fit(times(wide.landmarks, stretch))
+            neighbours = NearestNeighbors(n_neighbors=1).fit(stretched(wide.landmarks, stretch))
             gamma = 1 / float(np.mean(neighbours.kneighbors()[0] ** 2) or 1)  # spans their spacing
             narrow = wide._replace(gamma=gamma, landmarks=self._draw(FEWEST_LANDMARKS))
             winner = _better(winner, self._try("kernel", narrow), CLEAR_GAIN)
@@ -165,7 +177,7 @@ class Tuner:
         """Draw landmarks where the pilot is wrong or unsure, as support vectors lie."""
         model = best.fit(self.pilot)
         rows = self._sample(MOST_VALUES // len(model.intercept_))
-        logits = class_logits(model, best.calibration, times(rows.X, best.setting.stretch))
+        logits = class_logits(model, best.calibration, stretched(rows.X, best.setting.stretch))
         errors = 1 + 1e-9 - softmax(logits, axis=0)[rows.codes, np.arange(len(rows))]
         return rows.X[rows.draw(count, self.rng, errors + UNCERTAINTY_FLOOR * errors.mean())]
 
