@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas
 
-from twinlib.arrays import Array, slices
+from twinlib.arrays import Array, move_origin, slices
 from twinlib.engine.features.moments import Moments, SummedRows, moments_of
 from twinlib.engine.training import TrainingSet, once_per_set
 from twinlib.objective.design import Design
@@ -29,12 +29,6 @@ class Grams:
 
     def times(self, u: Array, weights: Array, groups: Array) -> Array:
         """Return each Σⱼ weights[i, j] ZₖᵀZₖ u[i], where k = groups[j]: (n_planes, size)."""
-        product = np.zeros(u.shape)
-        for group, weight in zip(groups.tolist(), weights.T, strict=True):
-            self._add_product(product, group, u, weight)
-        return product
-
-    def _add_product(self, product: Array, group: int, u: Array, weight: Array) -> None:
         raise NotImplementedError
 
 
@@ -44,9 +38,12 @@ class FormedGrams(Grams):
 
     matrices: Array  # (n_groups, size, size)
 
-    def _add_product(self, product: Array, group: int, u: Array, weight: Array) -> None:
-        used = slice(None) if np.count_nonzero(weight) == len(u) else weight.nonzero()[0]
-        product[used] += weight[used, None] * (u[used] @ self.matrices[group])
+    def times(self, u: Array, weights: Array, groups: Array) -> Array:
+        product = np.zeros(u.shape)
+        for group, weight in zip(groups.tolist(), weights.T, strict=True):
+            used = slice(None) if np.count_nonzero(weight) == len(u) else weight.nonzero()[0]
+            product[used] += weight[used, None] * (u[used] @ self.matrices[group])
+        return product
 
 
 @dataclass(frozen=True)
@@ -55,12 +52,14 @@ class ImplicitGrams(Grams):
 
     designs: dict[int, tuple[Design, Array]]  # by group, with its rows' weights
 
-    def _add_product(self, product: Array, group: int, u: Array, weight: Array) -> None:
-        design, row_weights = self.designs[group]
-        multiply = _sparse_gram_times if sparse.issparse(design.features) else _dense_gram_times
-        used = weight.nonzero()[0]
-        for i, row in zip(used, multiply(design, row_weights, u[used]), strict=True):
-            blas.daxpy(row, product[i], a=weight[i])
+    def times(self, u: Array, weights: Array, groups: Array) -> Array:
+        product = np.zeros(u.shape)
+        for group, weight in zip(groups.tolist(), weights.T, strict=True):
+            (design, row_weights), used = self.designs[group], weight.nonzero()[0]
+            multiply = _sparse_gram_times if sparse.issparse(design.features) else _dense_gram_times
+            for i, row in zip(used, multiply(design, row_weights, u[used]), strict=True):
+                blas.daxpy(row, product[i], a=weight[i])
+        return product
 
 
 @once_per_set
@@ -68,7 +67,7 @@ def sum_moments(training: TrainingSet) -> Moments:
     """Sum the rows' moments, before class weights and centring, so batches can add to them."""
     if isinstance(training.rows, SummedRows):
         return training.rows.moments
-    is_copied = training.centers_features or bool((training.group_weight != 1).any())
+    is_copied = training.centres_features or bool((training.group_weight != 1).any())
     training.features.require_memory((1 + is_copied) * len(training.group_weight) + 3)
     return training.rows.total(moments_of, training.features)
 
@@ -77,10 +76,14 @@ def sum_moments(training: TrainingSet) -> Moments:
 def sum_grams(training: TrainingSet) -> FormedGrams:
     """Sum the moments, weight and centre them, and set any column of y apart."""
     moments, n_features = sum_moments(training), training.features.size - 1
-    origin = moments.mean(training.centre_weight) if training.center else 0 * moments.origin
-    if not training.centers_features:
+    total = (training.centre_weight[:, None] * moments.grams[:, -1]).sum(axis=0)
+    origin = moments.origin + total[:-1] / total[-1] if training.center else 0 * moments.origin
+    if not training.centres_features:
         origin[:n_features] = 0.0
-    grams = moments.weighted(training.group_weight).about(origin).grams
+    grams = moments.grams
+    if (training.group_weight != 1).any():
+        grams = grams * training.group_weight[:, None, None]
+    grams = move_origin(grams, origin - moments.origin)
     if len(origin) == n_features:
         return FormedGrams(origin, grams[:, -1], 0.0, np.zeros(grams.shape[:2]), grams)
     kept = np.r_[:n_features, n_features + 1]

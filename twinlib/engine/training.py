@@ -65,7 +65,7 @@ class TrainingSet:
         return self.rows.totals * self.group_weight
 
     @property
-    def centers_features(self) -> bool:
+    def centres_features(self) -> bool:
         """Whether the features are measured from their mean, as only the plain columns are."""
         return self.center and isinstance(self.features, Identity)
 
@@ -76,7 +76,7 @@ class TrainingSet:
 
     def origin(self) -> Array:
         """Return the point that the features are measured from, without summing the moments."""
-        if not self.centers_features:
+        if not self.centres_features:
             return np.zeros(self.features.size - 1)
 
         def weighted_sum(block: Rows) -> Array:

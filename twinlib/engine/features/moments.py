@@ -36,27 +36,13 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         if not self.totals.any():  # no rows, so this origin means nothing
             return other
-        return Moments(self.grams + other.about(self.origin).grams, self.origin)
+        moved = move_origin(other.grams, self.origin - other.origin)
+        return Moments(self.grams + moved, self.origin)
 
     @property
     def totals(self) -> Array:
         """Each group's total weight."""
         return self.grams[:, -1, -1]
-
-    def mean(self, group_weight: Array) -> Array:
-        """Return the mean of z, counting each group's rows ``group_weight`` times."""
-        total = (group_weight[:, None] * self.grams[:, -1]).sum(axis=0)
-        return self.origin + total[:-1] / total[-1]
-
-    def about(self, origin: Array) -> "Moments":
-        """Return the same moments, measured from another origin."""
-        return Moments(move_origin(self.grams, origin - self.origin), origin)
-
-    def weighted(self, group_weight: Array) -> "Moments":
-        """Count each group's rows ``group_weight`` times."""
-        if (group_weight == 1).all():
-            return self
-        return Moments(self.grams * group_weight[:, None, None], self.origin)
 
 
 class SummedRows(NamedTuple):

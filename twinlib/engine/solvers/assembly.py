@@ -14,17 +14,19 @@ SMALL = 96
 def matrices(grams: FormedGrams, problems: Problems) -> Array:
     """Return each A without its ridge: (n_problems, size, size)."""
     size, groups = grams.sums.shape[1], problems.groups
-    flat, m = grams.matrices.reshape(-1, size**2), margin_means(grams, problems)
+    flat = grams.matrices.reshape(-1, size**2)
     if size <= SMALL:
         A = (problems.quadratic @ flat[groups]).reshape(-1, size, size)
         if problems.variance.any():
+            m = margin_means(grams, problems)
             A -= (problems.variance[:, None] * m)[:, :, None] * m[:, None, :]
     else:  # in place, and only over the groups that take part
         A = np.zeros((len(problems), size, size))
         for i, j in np.argwhere(problems.quadratic):
             daxpy(flat[groups[j]], A[i].ravel(), a=problems.quadratic[i, j])
         for i in problems.variance.nonzero()[0]:
-            dger(-problems.variance[i], m[i], m[i], a=A[i].T, overwrite_a=True)
+            m = margin_means(grams, problems)[i]
+            dger(-problems.variance[i], m, m, a=A[i].T, overwrite_a=True)
     for (matrix, _), weights in zip(grams.extras, problems.extra_quadratic.T, strict=True):
         for i in weights.nonzero()[0].tolist():
             daxpy(matrix.ravel(), A[i].ravel(), a=weights[i])
