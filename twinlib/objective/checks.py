@@ -96,8 +96,8 @@ def _checked_loss(loss: Any, name: str) -> Loss:
         raise ValueError(
             f"A Plane's {name} must be a loss such as Hinge() or Huber(1.0), not {loss!r}."
         )
-    if type(loss) is Squared:
-        return loss
+    if isinstance(loss, Squared):
+        return Squared()
     pieces = tuple(loss.pieces())
     for piece in pieces or [None]:
         if fault := _fault_of(piece):
