@@ -101,7 +101,9 @@ def test_iso_times_are_times():
     assert_close(answers(DATES.dt.strftime("%H:%M:%S"), y), answers(DATES.dt.time, y), 0)
 
 
-@pytest.mark.parametrize("pattern", ["row {}", "#{}", "{0}-45-6789", "user{}@example.org"])
+@pytest.mark.parametrize(
+    "pattern", ["row {}", "#{}", "{0}-45-6789", "user{}@example.org", "48:{}:2", "{} Q4"]
+)
 def test_identifiers_are_left_out_by_name(pattern):
     X = beside_noise([pattern.format(100 + i) for i in range(200)])
     with pytest.warns(UserWarning, match="values of column 'a' occur only once"):

@@ -99,6 +99,13 @@ def test_near_duplicates_are_found_among_many_rows():
     assert len(np.unique(groups)) >= 30_000
 
 
+def test_a_dense_cloud_is_not_cut_into_groups():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(60_000, 2))
+    rows = Observations(X, 1 * (X[:, 0] > 0.5), np.ones(60_000), np.arange(60_000))
+    assert len(np.unique(group_duplicates(rows, [], rng).rows.groups)) > 58_000
+
+
 def test_close_rows_that_differ_in_their_labels_are_not_copies():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 5)).repeat(4, axis=0) + 1e-3 * rng.normal(size=(800, 5))

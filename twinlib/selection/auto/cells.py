@@ -21,11 +21,11 @@ _CATEGORICAL = "category", "Categorical", "Enum", "dictionary"  # in pandas, pol
 
 # Formats that no call can read without guessing. These patterns only recognise them, so that the
 # refusal can name the call that converts a pandas column s. The first that fits best is named.
-_AMOUNT = r"[-+ $€£¥₹]*({})( ?[%°$€£¥₹]\w?| [^\W\d]\S*|[a-z]{{2,3}})?"
+_AMOUNT = r"[-+ $€£¥₹]*({})( ?[%°$€£¥₹]\w?| [^\W\d]+(/\w+)?|[a-z]{{2,3}})?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d+:\d\d(:[\d.]+)?"
 _FORMATS = {
-    rf"(-?\d+ days?,?( \+?{_CLOCK})?)|\d+:\d\d:[\d.]+": "pd.to_timedelta(s)",
+    rf"(-?\d+ days?,?( \+?{_CLOCK})?)|\d+(:[0-5]\d){{2}}(\.\d+)?": "pd.to_timedelta(s)",
     rf"{_CLOCK}( ?(?i:[ap]m))?": "pd.to_datetime(s, format='mixed').dt.time",
     rf"\d{{4}}([-/.]\d\d?){{1,2}}([ T]{_CLOCK}.*)?": "pd.to_datetime(s)",
     rf"\d\d?([-/.]\d\d?)?[-/.]\d\d(\d\d)?( {_CLOCK}.*)?": (

@@ -21,6 +21,9 @@ from twinlib.selection.auto.scaling import finite
 # Near-duplicates differ by at most this many standard deviations, as a root mean square.
 NEAR = 0.05
 SKETCH_DIMENSIONS = 16
+# Copies stand apart. With more rows than this just outside it, and half as many as inside, a
+# cluster is a patch of a dense cloud. Leaving such patches out whole would double a fit's time.
+CROWD = 64
 
 
 class Sketch(NamedTuple):
@@ -114,6 +117,8 @@ def _leaders(points: Array) -> Array:
     for i in np.flatnonzero(is_free)[points[is_free, 0].argsort()].tolist():
         if is_free[i]:
             members = np.array(tree.query_ball_point(points[i], NEAR))
+            around = tree.query_ball_point(points[i], 2 * NEAR, return_length=True) - len(members)
+            is_continuum = around > max(len(members) / 2, CROWD)
             members = members[is_free[members]]
-            leaders[members], is_free[members] = i, False
+            leaders[members], is_free[members] = members if is_continuum else i, False
     return leaders

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.impute import SimpleImputer
 
 from twinlib.arrays import Array, Matrix, dense, squared_norms, subtract
 from twinlib.selection.auto.cells import read
@@ -115,10 +114,10 @@ def _entrywise(X: Matrix, function: Any) -> Matrix:
 def _medians(X: Matrix) -> Array:
     """Return each column's median, NaN aside, or 0 if it has nothing else."""
     full = np.flatnonzero(2 * (X != 0).sum(axis=0) >= X.shape[0])  # the others' medians are 0
-    medians = np.zeros(X.shape[1])
-    if len(full):
-        imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-        medians[full] = imputer.fit(dense(X[:, full])).statistics_
+    ordered, medians = np.sort(dense(X[:, full]), axis=0), np.zeros(X.shape[1])  # NaN sorts last
+    counts = np.count_nonzero(~np.isnan(ordered), axis=0)
+    middles = ordered[[(counts - 1) // 2, counts // 2], np.arange(len(full))]
+    medians[full] = np.nan_to_num((middles / 2).sum(axis=0))
     return medians
 
 

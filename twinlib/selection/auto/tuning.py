@@ -163,7 +163,8 @@ class Tuner:
             ridge = RIDGE_FRACTION * best.ridge
         else:
             landmarks, ridge = self._draw(FEWEST_LANDMARKS, scheme), best.ridge
-        has_large_groups = np.bincount(self.rows.groups).max() > MOST_HELD_ROWS // PILOT_ROWS
+        group_sizes = np.bincount(self.rows.groups)[self.rows.groups]
+        has_large_groups = group_sizes.mean() > MOST_HELD_ROWS // PILOT_ROWS
         rows = self._sample(MOST_HELD_ROWS) if has_large_groups else self.rows
         setting = best.setting._replace(ridges=ridge, landmarks=landmarks)
         return self._fitted(self._try("final", setting, rows, fit=True), rows)
