@@ -11,7 +11,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tests.cases import assert_close, blobs, every_form
 from tests.oracles.planes import hinge_primal
-from twinlib import Plane, StreamingMixin, Term, TwinClassifier, TwinSearchCV
+from twinlib import TBSVM, TLDM, Hinge, Plane, StreamingMixin, Term, TwinClassifier, TwinSearchCV
+from twinlib.objective.checks import checked_plane
 
 
 class Lifted(StreamingMixin, TwinClassifier):
@@ -159,3 +160,10 @@ def test_a_penalty_on_single_columns_keeps_its_axes_on_wide_data():
 def test_a_plane_that_cannot_be_solved_is_explained(changes, why):
     with pytest.raises(ValueError, match=why):
         described(**changes).fit(*blobs())
+
+
+@pytest.mark.parametrize("model", [TBSVM, TLDM])
+def test_a_hinge_models_plane_stays_a_hinge_when_its_pushed_term_is_replaced(model):
+    plane = model.plane(**dict.fromkeys(model.plane_parameters, 1))
+    replaced = checked_plane(plane._replace(other=Term(2.0, -1.0)))
+    assert replaced.other.loss.pieces() == Hinge().pieces()

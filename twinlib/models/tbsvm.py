@@ -1,7 +1,6 @@
 """The twin bounded SVM."""
 
 from twinlib.base.classifier import TwinClassifier
-from twinlib.objective.losses import Hinge
 from twinlib.objective.plane import Plane, Term
 
 
@@ -59,5 +58,5 @@ class TBSVM(TwinClassifier):
     @staticmethod
     def plane(c: float, ridge: float, tol: float, max_iter: int) -> Plane:
         """Hug one class, and push the other to f = -1 or beyond."""
-        pushed = Term(weight=c, target=-1.0, loss=Hinge())
-        return Plane(other=pushed, ridge=ridge, tol=tol, max_iter=max_iter)
+        pushed = Term(weight=c, target=-1.0)
+        return Plane(other=pushed, ridge=ridge, loss="hinge", tol=tol, max_iter=max_iter)

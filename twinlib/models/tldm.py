@@ -1,7 +1,6 @@
 """The twin large margin distribution machine."""
 
 from twinlib.base.classifier import TwinClassifier
-from twinlib.objective.losses import Hinge
 from twinlib.objective.plane import Plane, Term
 
 
@@ -72,8 +71,9 @@ class TLDM(TwinClassifier):
     ) -> Plane:
         """TWSVM's plane, with margins that are large on average and vary little."""
         return Plane(
-            other=Term(weight=c, target=-1.0, loss=Hinge()),
+            other=Term(weight=c, target=-1.0),
             ridge=ridge,
+            loss="hinge",
             margin_variance=variance,
             margin_mean=mean,
             tol=tol,
