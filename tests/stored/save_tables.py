@@ -51,7 +51,6 @@ if __name__ == "__main__":
         "member": (rng.random(n_rows) < 0.5).tolist(),
         "iso": [f"{day}+02:00" for day in rng.permutation(seconds).astype("datetime64[s]")],
         "wait": rng.integers(999, size=n_rows).tolist(),
-        "price": [f"${value:,}" for value in rng.integers(900, 1200, size=n_rows)],
         "id": [f"row {i}" for i in range(n_rows)],
         "empty": [None] * n_rows,
     }
@@ -63,7 +62,6 @@ if __name__ == "__main__":
     ]
     stored = []
     for names, y in cases:
-        names = [name for name in names if sys.argv[1] == "2" or name != "price"]
         model = twinlib.AutoTwinSVM().fit(X[names], y.to_numpy())
         stored.append((model, names, [model.predict_proba(rows[names]) for rows in asked(cells)]))
     path = Path(__file__).with_name(f"tables-format-{sys.argv[1]}.pickle.gz")
