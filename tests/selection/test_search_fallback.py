@@ -227,6 +227,15 @@ def test_a_batch_that_is_too_large_for_memory(monkeypatch):
     assert_falls_back(piped(LSTWSVM()), {"model__c1": PAIR}, "MemoryError: No room", **options)
 
 
+def test_a_search_with_no_room_for_any_fit_raises_a_memory_error(monkeypatch):
+    def refuse(*arguments):
+        raise MemoryError("No room.")
+
+    monkeypatch.setattr(LSTWSVM, "_training_set", refuse)
+    with pytest.raises(MemoryError, match=r"(?s)All the 10 fits failed.*No room"):
+        TwinSearchCV(LSTWSVM(), {"c1": PAIR}).fit(*sample("bupa"))
+
+
 def traced(search, X, y, on_call):
     """Fit, and pass ``on_call`` the frame of each function of the library as it is called."""
     library, before = str(Path(twinlib.__file__).parent), sys.gettrace()

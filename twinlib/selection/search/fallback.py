@@ -55,16 +55,12 @@ def _override(kind: type[TwinEstimator]) -> str | None:
     """Name a method that a class from outside twinlib replaces. The shared fit would skip it."""
     ours = [base for base in kind.__mro__ if base.__module__.partition(".")[0] == "twinlib"]
     trusted = {ancestor for base in ours for ancestor in base.__mro__}
-    inherited = {name for base in trusted for name in vars(base)}
+    methods = {name for base in trusted for name, v in vars(base).items() if hasattr(v, "__get__")}
     for base in (base for base in kind.__mro__ if base not in trusted):
         for name, value in vars(base).items():
-            if name in kind.__dataclass_fields__:  # a default may be a function, such as a kernel
-                intercepts = inspect.isdatadescriptor(value)
-            elif name in inherited:
-                intercepts = callable(value) or hasattr(value, "__get__")
-            else:  # a setter may catch a fitted attribute
-                intercepts = inspect.isdatadescriptor(value) and bool(getattr(value, "fset", True))
-            if intercepts and (name in _HOOKS or not _HARMLESS.fullmatch(name)):
+            # A setter may catch a parameter or a fitted attribute.
+            is_setter = inspect.isdatadescriptor(value) and getattr(value, "fset", True)
+            if name in _HOOKS or ((name in methods or is_setter) and not _HARMLESS.fullmatch(name)):
                 return f"{base.__name__} overrides {name}"
     return None
 

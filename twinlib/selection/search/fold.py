@@ -1,8 +1,8 @@
 """Fit and score candidates on one fold: together where that works, and otherwise one at a time."""
 
 import copy
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
 from numbers import Number
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from twinlib.selection.search.candidates import CandidateGroup, configured, fina
 from twinlib.selection.search.formulas import Predictions
 from twinlib.selection.search.results import FoldResults
 from twinlib.selection.search.scoring import Metric, precomputed
-from twinlib.selection.search.shared_fit import RecipeGrid, Refusal, SharedTraining, as_refusal
+from twinlib.selection.search.shared_fit import RecipeGrid, Refusal, as_refusal
 from twinlib.selection.search.splits import Split, row_taker, take_labels, take_params, take_rows
 
 
@@ -76,26 +76,23 @@ class FoldSearch:
 
     def run(self, grids: list[RecipeGrid]) -> FoldResults:
         """Score the group's candidates, which ``grids`` divides by training set."""
-        everyone = list(self.group.candidates)
-        with self._noting_refusal(everyone):
-            with self.results.timing("fit_time", everyone):
-                X, weights = self._fit_earlier_steps()
-            for grid in grids:
-                for candidate, error in grid.invalid.items():
-                    self.results.fail_to_fit(candidate, error)
-                if grid.recipes:
-                    with self._noting_refusal(grid.recipes):
-                        self._run_grid(grid, X, weights)
-        for candidate in self.results.refusals:
-            self._run_alone(candidate)
-        return self.results
-
-    @contextmanager
-    def _noting_refusal(self, candidates: Iterable[int]) -> Iterator[None]:
+        results, everyone = self.results, list(self.group.candidates)
+        results.clock = time.perf_counter()
         try:
-            yield
+            X, weights = self._fit_earlier_steps()
         except Refusal as refusal:
-            self.results.refusals |= dict.fromkeys(candidates, str(refusal))
+            results.refuse(everyone, refusal)
+        else:
+            results.charge("fit_time", everyone)
+            for grid in grids:
+                results.refusals |= grid.invalid
+                try:
+                    self._run_grid(grid, X, weights)
+                except Refusal as refusal:
+                    results.refuse(list(grid.candidates), refusal)
+        for candidate in results.refusals:
+            self._run_alone(candidate)
+        return results
 
     def _fit_earlier_steps(self) -> tuple[Any, Any]:
         """Return the last step's training rows and weights, and transform the scored rows."""
@@ -118,35 +115,28 @@ class FoldSearch:
         return X, weights
 
     def _run_grid(self, grid: RecipeGrid, X: Any, weights: Any) -> None:
-        with self.results.timing("fit_time", list(grid.recipes)):
-            shared = SharedTraining(grid, X, self.fold.train.y, weights)
-        for batch in shared.batches():
-            with self._noting_refusal(batch):
-                self._run_batch(shared, batch)
-
-    def _run_batch(self, shared: SharedTraining, batch: list[int]) -> None:
-        with self.results.timing("fit_time", batch):
-            fitted = shared.fit(batch)
-        with self.results.timing("score_time", batch):
-            for subset, X in self.transformed:
-                for predictions in fitted.predictions(X, subset.y, subset.weights):
-                    self._score_predictions(predictions, subset, X)
-            if self.by_estimator:
-                for candidate, model in fitted.models():
-                    self._score_estimator(candidate, self._ending_in(model), self.by_estimator)
+        for batch in grid.fit(X, self.fold.train.y, weights):
+            self.results.charge("fit_time", list(grid.recipes))
+            for subset, rows in self.transformed:
+                for predictions in batch.predictions(rows, subset.y, subset.weights):
+                    self._score_predictions(predictions, subset, rows)
+            for candidate, model in batch.models(grid.candidates) if self.by_estimator else []:
+                self._score_estimator(candidate, self._ending_in(model), self.by_estimator)
+            self.results.charge("score_time", list(grid.recipes))
+            del batch  # or its planes would stay in memory while the next are solved
 
     def _run_alone(self, candidate: int) -> None:
         """Fit and score one candidate by public methods alone, as ``GridSearchCV`` does."""
         estimator = configured(self.group.estimator, self.group.candidates[candidate])
         X, y = self.fold.train.X(), self.fold.train.y
-        with self.results.timing("fit_time", [candidate]):
-            try:
-                estimator.fit(X, y, **self.fold.fit_params)
-            except Exception as error:
-                self.results.fail_to_fit(candidate, error)
-                return
-        with self.results.timing("score_time", [candidate]):
+        try:
+            estimator.fit(X, y, **self.fold.fit_params)
+        except Exception as error:
+            self.results.fit_errors[candidate] = self.results.described(error)
+        self.results.charge("fit_time", [candidate])
+        if candidate not in self.results.fit_errors:
             self._score_estimator(candidate, estimator, self.metrics)
+            self.results.charge("score_time", [candidate])
 
     def _ending_in(self, model: Any) -> Any:
         """Put the fitted earlier steps, if there are any, before this model."""
@@ -178,7 +168,7 @@ class FoldSearch:
         try:
             score = metric.scorer(estimator, X, subset.y, **params)
         except Exception as error:
-            self.results.fail_to_score(f"{subset.name}_{key}", error)
+            self.results.scoring_errors.append(f"{key}: {self.results.described(error)}")
             return
         names_columns = isinstance(score, dict) and list(self.metrics) == ["score"]
         for column, value in (score if names_columns else {key: score}).items():

@@ -158,23 +158,19 @@ def _warn_if_undefined(name: str, denominators: Array, value: float) -> None:
 
 
 def _roc_auc(p: Predictions) -> Array | None:
-    """Return the normalised Mann-Whitney statistic, in which a tie counts a half."""
     if len(p.support) != 2 or not _has_every_class(p):
         return None
-    positives, negatives, ends_tie = _ranked(p.decision, p.truth, 1)
-    earlier = positives.cumsum(axis=1) - positives
-    above = np.maximum.accumulate(np.where(np.roll(ends_tie, 1, axis=1), earlier, 0), axis=1)
-    wins = (above + _down_to_tie(positives, ends_tie)) / 2
-    return (negatives * wins).sum(axis=1) / p.support.prod()
+    true, false = _roc_curve(p.decision, p.truth, 1)
+    heights = true - np.diff(true, prepend=0) / 2  # the trapezoid rule
+    return (heights * np.diff(false, prepend=0)).sum(axis=1) / p.support.prod()
 
 
 def _average_precision(p: Predictions) -> Array | None:
     """Score label 1 if there are two classes, and otherwise average each against the rest."""
 
     def of_label(positive: int, decision: Array) -> Array:
-        positives, negatives, ends_tie = _ranked(decision, p.truth, positive)
-        correct, predicted = (_down_to_tie(w, ends_tie) for w in (positives, positives + negatives))
-        return (positives * correct / predicted).sum(axis=1) / p.support[positive]
+        true, false = _roc_curve(decision, p.truth, positive)
+        return (np.diff(true, prepend=0) * true / (true + false)).sum(axis=1) / p.support[positive]
 
     if not _has_every_class(p):
         return None
@@ -185,23 +181,18 @@ def _average_precision(p: Predictions) -> Array | None:
     return of_label(p.truth.positive, p.decision if p.truth.positive else -p.decision)
 
 
-def _ranked(decision: Array, truth: GroundTruth, positive: int) -> tuple[Array, Array, Array]:
-    """Sort from the highest value down. All three results are (n_candidates, n_rows).
+def _roc_curve(decision: Array, truth: GroundTruth, positive: int) -> Array:
+    """Return the weights of true and false positives, as the threshold falls to each row's value.
 
-    They are the weights of positive rows, those of the others, and where a run of ties ends.
+    The shape is (2, n_candidates, n_rows). Tied rows all get the point at the end of their run.
     """
     weights = np.ones(len(truth.y)) if truth.weights is None else truth.weights
     kept = weights > 0
     decision, weights, is_positive = decision[:, kept], weights[kept], truth.y[kept] == positive
     order = np.argsort(-decision, axis=1)
     ends_tie = np.diff(np.take_along_axis(decision, order, axis=1), append=-np.inf) != 0
-    return (weights * is_positive)[order], (weights * ~is_positive)[order], ends_tie
-
-
-def _down_to_tie(weights: Array, ends_tie: Array) -> Array:
-    """Return the weight that ranks at least as high as each row."""
-    at_ends = np.where(ends_tie, weights.cumsum(axis=1), np.inf)
-    return np.minimum.accumulate(at_ends[:, ::-1], axis=1)[:, ::-1]
+    totals = (weights * [is_positive, ~is_positive]).take(order, axis=1).cumsum(axis=2)
+    return np.minimum.accumulate(np.where(ends_tie, totals, np.inf)[..., ::-1], axis=2)[..., ::-1]
 
 
 def _has_every_class(p: Predictions) -> bool:

@@ -3,8 +3,6 @@
 import time
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
@@ -29,26 +27,21 @@ class FoldResults:
         self.scores: dict[tuple[str, str], Entries] = defaultdict(list)  # by (subset, metric)
         self.refusals: dict[int, str] = {}  # why a candidate could not be fitted with the others
         self.fit_errors: dict[int, str] = {}
-        self.scoring_errors: Counter[str] = Counter()
-        self.lacked_memory = False
+        self.scoring_errors: list[str] = []
+        self.clock = 0.0  # when the time that is not yet charged began
 
-    @contextmanager
-    def timing(self, column: str, candidates: list[int]) -> Iterator[None]:
-        """Divide the block's time equally between the candidates."""
-        started = time.perf_counter()
-        yield
-        self.times[column].append((candidates, (time.perf_counter() - started) / len(candidates)))
+    def charge(self, column: str, candidates: list[int]) -> None:
+        """Divide the time since the last charge equally between the candidates."""
+        started, self.clock = self.clock, time.perf_counter()
+        self.times[column].append((candidates, (self.clock - started) / len(candidates)))
 
-    def fail_to_fit(self, candidate: int, error: Exception) -> None:
-        """Record what a candidate's ``fit`` raised."""
-        self.fit_errors[candidate] = self._described(error)
-        self.lacked_memory |= isinstance(error, MemoryError)
+    def refuse(self, candidates: list[int], why: Exception) -> None:
+        """Record that these candidates must be fitted alone, and the time lost on them."""
+        self.refusals |= dict.fromkeys(candidates, str(why))
+        self.charge("fit_time", candidates)
 
-    def fail_to_score(self, column: str, error: Exception) -> None:
-        """Record what a scorer raised."""
-        self.scoring_errors[f"{column}: {self._described(error)}"] += 1
-
-    def _described(self, error: Exception) -> str:
+    def described(self, error: Exception) -> str:
+        """Return the error of a fit or a scorer as text, unless ``error_score`` says to raise."""
         if self.error_score == "raise":
             raise error
         return f"{type(error).__name__}: {error}"
@@ -56,21 +49,20 @@ class FoldResults:
 
 def report_failures(folds: list[FoldResults], n_fits: int, error_score: Any) -> None:
     """Warn if some fits or scores failed, and raise if all the fits did."""
-    if unscored := sum((results.scoring_errors for results in folds), Counter[str]()):
-        causes = "\n".join(f"{count} failed for {cause}" for cause, count in unscored.items())
-        warnings.warn(
-            f"Scoring failed, so {unscored.total()} scores are set to {error_score}.\n{causes}",
-            stacklevel=4,
-        )
-    errors = Counter(error for results in folds for error in results.fit_errors.values())
-    causes = "\n".join(f"{count} fits failed with {cause}" for cause, count in errors.items())
-    if errors.total() == n_fits:
-        kind = MemoryError if folds[0].lacked_memory else ValueError
-        raise kind(f"All the {n_fits} fits failed.\n{causes}")
+    if errors := [error for results in folds for error in results.scoring_errors]:
+        summary = f"Scoring failed, so {len(errors)} scores are set to {error_score}."
+        warnings.warn(summary + _tally(errors), stacklevel=4)
+    errors = [error for results in folds for error in results.fit_errors.values()]
+    if len(errors) == n_fits:
+        kind = MemoryError if errors[0].startswith("MemoryError") else ValueError
+        raise kind(f"All the {n_fits} fits failed.{_tally(errors)}")
     if errors:
-        summary = f"{errors.total()} fits failed out of a total of {n_fits}"
-        message = f"{summary}, and score {error_score}.\n{causes}"
-        warnings.warn(message, FitFailedWarning, stacklevel=4)
+        summary = f"{len(errors)} fits failed out of a total of {n_fits}, and score {error_score}."
+        warnings.warn(summary + _tally(errors), FitFailedWarning, stacklevel=4)
+
+
+def _tally(errors: list[str]) -> str:
+    return "".join(f"\n{count} failed with {cause}" for cause, count in Counter(errors).items())
 
 
 def first_refusal(folds: list[FoldResults]) -> str | None:

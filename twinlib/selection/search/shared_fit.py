@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from twinlib.arrays import Array, Matrix, slices
+from twinlib.arrays import Array, slices
 from twinlib.base.estimator import TwinEstimator
 from twinlib.base.recipes import recipe_parameters, write_recipes
 from twinlib.engine.data.distributed import is_dask, validated_lazily
@@ -47,8 +47,8 @@ class RecipeGrid:
 
     def __init__(self, model: TwinEstimator, candidates: dict[int, Parameters]) -> None:
         self.model, self.candidates = model, candidates
-        self.invalid: dict[int, Exception] = {}  # what ``fit`` would raise, whatever the data
         self.recipes: dict[int, Recipe] = {}
+        self.invalid: dict[int, str] = {}  # why the other candidates have none
         try:
             recipes = write_recipes(model, list(candidates.values()))
             self.recipes.update(zip(candidates, recipes, strict=True))
@@ -57,10 +57,24 @@ class RecipeGrid:
                 try:
                     (self.recipes[i],) = write_recipes(model, [parameters])
                 except _EXPECTED as error:
-                    self.invalid[i] = error
+                    self.invalid[i] = repr(error)
         self.by_scheme = defaultdict(list)
         for i, recipe in self.recipes.items():
             self.by_scheme[recipe.scheme, recipe.epsilon].append(i)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any) -> Iterator["SharedFit"]:
+        """Fit the candidates in batches of one scheme, each halved until it fits in memory."""
+        model, batches = copy.deepcopy(self.model), list(self.by_scheme.values())
+        with as_refusal(*_EXPECTED):
+            training = model._training_set(X, y, sample_weight)
+            while batches:
+                batch = batches.pop(0)
+                recipes = [self.recipes[i] for i in batch]
+                size = count_planes(training, recipes) * training.features.size
+                if size > _COEFFICIENTS and len(batch) > 1:
+                    batches[:0] = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+                else:
+                    yield SharedFit(model, training, fit(training, recipes), np.array(batch))
 
 
 def recipe_grids(group: CandidateGroup) -> list[RecipeGrid]:
@@ -78,66 +92,37 @@ def recipe_grids(group: CandidateGroup) -> list[RecipeGrid]:
     return [RecipeGrid(*subgroup) for subgroup in group.group_by(names - recipe_only)]
 
 
-class SharedTraining:
-    """A grid's training set on one fold: the features and moments that all its candidates use."""
-
-    def __init__(self, grid: RecipeGrid, X: Any, y: Any, sample_weight: Any) -> None:
-        self.grid, self.model = grid, copy.deepcopy(grid.model)
-        with as_refusal(*_EXPECTED):
-            self.training: TrainingSet = self.model._training_set(X, y, sample_weight)
-
-    def batches(self) -> Iterator[list[int]]:
-        """Yield candidates of one scheme, as many as one call of the engine should hold."""
-        for batch in self.grid.by_scheme.values():
-            yield from self._within_budget(batch)
-
-    def fit(self, batch: list[int]) -> "SharedFit":
-        """Fit a batch, solving each distinct plane once."""
-        with as_refusal(*_EXPECTED):
-            fits = fit(self.training, [self.grid.recipes[i] for i in batch])
-        return SharedFit(self, fits, np.array(batch))
-
-    def _within_budget(self, batch: list[int]) -> Iterator[list[int]]:
-        with as_refusal(*_EXPECTED):
-            n_planes = count_planes(self.training, [self.grid.recipes[i] for i in batch])
-        if len(batch) == 1 or n_planes * self.training.features.size <= _COEFFICIENTS:
-            yield batch
-        else:
-            yield from self._within_budget(batch[: len(batch) // 2])
-            yield from self._within_budget(batch[len(batch) // 2 :])
-
-
 @dataclass
 class SharedFit:
     """A batch of candidates, fitted together."""
 
-    shared: SharedTraining
+    model: TwinEstimator  # has seen the training set, and has no planes
+    training: TrainingSet
     fits: Fits
     candidates: Array  # (n_candidates,), their positions in the grid
 
-    def models(self) -> Iterator[tuple[int, TwinEstimator]]:
+    def models(self, parameters: dict[int, Parameters]) -> Iterator[tuple[int, TwinEstimator]]:
         """Yield each candidate, and its model as ``fit`` would have left it."""
         for recipe, candidate in enumerate(self.candidates.tolist()):
             # ``copy`` and ``set_params`` would take longer than a quick scorer does.
-            model = object.__new__(type(self.shared.model))
-            model.__dict__.update(vars(self.shared.model), **self.shared.grid.candidates[candidate])
+            model = object.__new__(type(self.model))
+            model.__dict__.update(vars(self.model), **parameters[candidate])
             with as_refusal(*_EXPECTED):
-                model._adopt(self.shared.training, self.fits, recipe)
+                model._adopt(self.training, self.fits, recipe)
             yield candidate, model
 
     def predictions(self, X: Any, y: Any, weights: Array | None) -> Iterator[Predictions]:
         """Evaluate the candidates on X, as many at a time as memory allows."""
-        truth = GroundTruth.of(y, weights, self.shared.training.rows.classes)
+        truth = GroundTruth.of(y, weights, self.training.rows.classes)
         n_rows, n_classes = len(truth.y), len(truth.classes)
         class_axis = (n_classes,) if n_classes > 2 else ()
         per_candidate = n_rows * max(class_axis, default=1) + len(truth.labels) ** 2
         with as_refusal(*_EXPECTED):
-            X = (validated_lazily if is_dask(X) else validated)(self.shared.model, X, reset=False)
-        for chosen in slices(len(self.candidates), max(1, _DECISION_VALUES // per_candidate)):
-            decision = np.empty((*class_axis, len(self.candidates[chosen]), n_rows))
-            with as_refusal(*_EXPECTED):
+            X = (validated_lazily if is_dask(X) else validated)(self.model, X, reset=False)
+            for chosen in slices(len(self.candidates), max(1, _DECISION_VALUES // per_candidate)):
+                decision = np.empty((*class_axis, len(self.candidates[chosen]), n_rows))
                 _evaluate(_take(self.fits, chosen), X, out=decision)
-            yield Predictions(self.candidates[chosen], decision, self.fits.scheme, truth)
+                yield Predictions(self.candidates[chosen], decision, self.fits.scheme, truth)
 
 
 def _take(fits: Fits, recipes: slice) -> Fits:
@@ -152,17 +137,11 @@ def _take(fits: Fits, recipes: slice) -> Fits:
 
 def _evaluate(fits: Fits, X: Any, out: Array) -> None:
     start = 0
-    for block in _blocks(X):
+    blocks = (canonical(b.compute()) for b in X.to_delayed().ravel()) if is_dask(X) else [X]
+    for block in blocks:
         written = out[..., start : start + block.shape[0]]
         for recipes, rows, values in fits.decisions(block):
             written[..., recipes, rows] = values
         start += block.shape[0]
     if start != out.shape[-1]:
         raise ValueError(f"X has {start} rows and y has {out.shape[-1]}.")
-
-
-def _blocks(X: Any) -> Iterator[Matrix]:
-    if is_dask(X):
-        yield from (canonical(block.compute()) for block in X.to_delayed().ravel())
-    else:
-        yield X
