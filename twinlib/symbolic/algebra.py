@@ -14,8 +14,8 @@ from sympy import Expr, MatrixExpr
 from twinlib.symbolic.symbols import Bracket, Diagonal
 
 Chain = tuple[MatrixExpr, ...]  # the factors of a product; the empty chain is the identity
-Term = tuple[Expr, Chain]  # a scalar coefficient and its chain
-ONE: list[Term] = [(sp.S.One, ())]
+Summand = tuple[Expr, Chain]  # a scalar coefficient and its chain
+ONE: list[Summand] = [(sp.S.One, ())]
 
 # Terms are sorted by how they print, and printing would otherwise take most of a proof's time.
 spelling = lru_cache(maxsize=4096)(str)
@@ -58,7 +58,7 @@ def tidy(expression: MatrixExpr) -> MatrixExpr:
     return assemble(multiply_out(expression), *expression.shape)
 
 
-def assemble(terms: Iterable[Term], rows: Expr, columns: Expr) -> MatrixExpr:
+def assemble(terms: Iterable[Summand], rows: Expr, columns: Expr) -> MatrixExpr:
     """Return the sum of the terms as an expression, in blocks if they all fall into blocks."""
     collected = collect((coefficient, _order_scalars(chain)) for coefficient, chain in terms)
     if not collected:
@@ -81,7 +81,7 @@ def assemble(terms: Iterable[Term], rows: Expr, columns: Expr) -> MatrixExpr:
     return sp.MatAdd(*sorted(products, key=spelling)) if len(products) > 1 else products[0]
 
 
-def collect(terms: Iterable[Term]) -> list[Term]:
+def collect(terms: Iterable[Summand]) -> list[Summand]:
     """Add the coefficients of equal chains, and drop the chains that cancel."""
     sums: dict[Chain, Expr] = defaultdict(int)
     for coefficient, chain in terms:
@@ -90,7 +90,7 @@ def collect(terms: Iterable[Term]) -> list[Term]:
     return [(coefficient, chain) for coefficient, chain in factored if coefficient != 0]
 
 
-def multiply_out(expression: Expr) -> Iterator[Term]:
+def multiply_out(expression: Expr) -> Iterator[Summand]:
     """Yield the terms of an expression with every bracket opened."""
     if not isinstance(expression, MatrixExpr):
         yield expression, ()
@@ -122,7 +122,7 @@ def multiply_out(expression: Expr) -> Iterator[Term]:
         yield sp.S.One, (expression,)
 
 
-def multiply(left: list[Term], right: list[Term]) -> list[Term]:
+def multiply(left: list[Summand], right: list[Summand]) -> list[Summand]:
     """Return the product of two sums."""
     joined = ((a * b, _join(first, second)) for a, first in left for b, second in right)
     return [(coefficient, chain) for coefficient, chain in joined if chain is not None]
@@ -143,7 +143,7 @@ def product(factors: Chain) -> MatrixExpr:
 
 
 def split_scalars(chain: Chain) -> tuple[Chain, list[Chain], Chain]:
-    """Cut a chain into a column at its head, its 1 x 1 stretches, and a row at its tail."""
+    """Cut a chain into a column at its head, its 1 x 1 subproducts, and a row at its tail."""
     pieces: list[Chain] = []
     for factor in chain:
         if not pieces or factor.rows == 1:
@@ -154,8 +154,8 @@ def split_scalars(chain: Chain) -> tuple[Chain, list[Chain], Chain]:
     return head, pieces, tail
 
 
-def replace_stretch(chain: Chain, old: Chain, new: list[Term]) -> list[Term] | None:
-    """Put a sum in place of the first stretch `old` of a chain. Return None if there is none."""
+def replace_subproduct(chain: Chain, old: Chain, new: list[Summand]) -> list[Summand] | None:
+    """Put a sum in place of the first subproduct `old` of a chain. Return None if there is none."""
     for start in range(len(chain) - len(old) + 1):
         if chain[start : start + len(old)] == old:
             before, after = chain[:start], chain[start + len(old) :]
@@ -163,7 +163,7 @@ def replace_stretch(chain: Chain, old: Chain, new: list[Term]) -> list[Term] | N
     return None
 
 
-def _invert(expression: MatrixExpr) -> list[Term]:
+def _invert(expression: MatrixExpr) -> list[Summand]:
     """Return an inverse as one term, moving out a scalar factor."""
     inner = tidy(expression)
     if inner.is_ZeroMatrix:
@@ -194,7 +194,7 @@ def _inverts(first: MatrixExpr, second: MatrixExpr) -> bool:
 
 
 def _order_scalars(chain: Chain) -> Chain:
-    """Put the 1 x 1 stretches of a chain, which commute and are symmetric, in a fixed order."""
+    """Put the 1 x 1 subproducts of a chain, which commute and are symmetric, in a fixed order."""
     head, pieces, tail = split_scalars(chain)
     scalars = sorted((min(piece, transpose(piece), key=spelling) for piece in pieces), key=spelling)
     if len(scalars) > 1:  # read (m'u)(m'u) as the quadratic form u'm m'u
@@ -217,7 +217,7 @@ def _partition(chains: list[Chain]) -> list[Expr]:
 
 def _cuts(
     heights: list[Expr], size: Expr, transposed: bool = False
-) -> list[tuple[list[Term], Expr]]:
+) -> list[tuple[list[Summand], Expr]]:
     """Return the factor that cuts out each block, with that block's size."""
     heights = heights or [size]
     return [

@@ -1,7 +1,8 @@
 """Decide that an expression is zero wherever its inverses exist.
 
-Each rule is an identity for all sizes, so "zero" is a proof. The rules are not complete, so
-"not zero" proves nothing.
+This is reduction of a noncommutative polynomial by leading terms, as with a Gröbner basis. Each
+rule is an identity for all sizes, so "zero" is a proof. The rules are not complete, so "not zero"
+proves nothing.
 """
 
 from functools import lru_cache, reduce
@@ -13,13 +14,13 @@ from sympy import Expr, MatrixExpr
 from twinlib.symbolic.algebra import (
     ONE,
     Chain,
-    Term,
+    Summand,
     assemble,
     collect,
     multiply,
     multiply_out,
     product,
-    replace_stretch,
+    replace_subproduct,
     spelling,
     split_scalars,
     tidy,
@@ -55,8 +56,8 @@ def as_fractions(expression: MatrixExpr) -> MatrixExpr:
     return expression.xreplace({x: sp.nsimplify(x, rational=True) for x in decimals})
 
 
-def _normal_terms(expression: MatrixExpr) -> list[Term]:
-    """Multiply out, and give equal inverses one spelling."""
+def _normal_terms(expression: MatrixExpr) -> list[Summand]:
+    """Multiply out, and give equal inverses one normal form."""
     return collect(
         term
         for coefficient, chain in multiply_out(expression)
@@ -65,13 +66,13 @@ def _normal_terms(expression: MatrixExpr) -> list[Term]:
 
 
 @lru_cache(maxsize=4096)
-def _normal_factor(factor: MatrixExpr) -> list[Term]:
+def _normal_factor(factor: MatrixExpr) -> list[Summand]:
     if not isinstance(factor, sp.Inverse):
         return [(sp.S.One, (factor,))]
     inner = _normal_terms(factor.arg)
     if not inner:
         raise ValueError(f"{factor.arg} is zero, so it has no inverse.")
-    scale, leading = max(inner, key=_rank)
+    scale, leading = max(inner, key=_monomial_order)
     if len(inner) == 1 and all(part.rows == part.cols for part in leading):
         inverses = (  # (XY)^-1 = Y^-1 X^-1
             _normal_terms(part.arg)
@@ -84,17 +85,17 @@ def _normal_factor(factor: MatrixExpr) -> list[Term]:
     return [(1 / scale, (sp.Inverse(monic),))]
 
 
-def _rank(term: Term) -> tuple[int, int, list[str]]:
+def _monomial_order(term: Summand) -> tuple[int, int, list[str]]:
     """Order chains so that a rewrite, which replaces a chain by lower ones, must come to an end."""
     chain = term[1]
     return sum(1 not in part.shape for part in chain), len(chain), list(map(spelling, chain))
 
 
-def _cancel_inverses(terms: list[Term]) -> list[Term]:
+def _cancel_inverses(terms: list[Summand]) -> list[Summand]:
     """Use S S^-1 = I: where S = L + R, write L S^-1 as I - R S^-1, and S^-1 L likewise."""
-    finished: list[Term] = []
+    finished: list[Summand] = []
     while terms:
-        rewritten: list[Term] = []
+        rewritten: list[Summand] = []
         for coefficient, chain in terms:
             if (new := _rewrite(chain)) is None:
                 finished.append((coefficient, chain))
@@ -104,22 +105,22 @@ def _cancel_inverses(terms: list[Term]) -> list[Term]:
     return collect(finished)
 
 
-def _rewrite(chain: Chain) -> list[Term] | None:
+def _rewrite(chain: Chain) -> list[Summand] | None:
     for inverse in filter(_is_matrix_inverse, chain):
-        *rest, (scale, leading) = sorted(collect(multiply_out(inverse.arg)), key=_rank)
+        *rest, (scale, leading) = sorted(collect(multiply_out(inverse.arg)), key=_monomial_order)
         minus_rest = [(-a, other) for a, other in rest]
-        alone: list[Term] = [(sp.S.One, (inverse,))]
+        alone: list[Summand] = [(sp.S.One, (inverse,))]
         for old, new in [
             ((*leading, inverse), multiply(minus_rest, alone)),
             ((inverse, *leading), multiply(alone, minus_rest)),
         ]:
-            result = replace_stretch(chain, old, multiply([(1 / scale, ())], ONE + new))
+            result = replace_subproduct(chain, old, multiply([(1 / scale, ())], ONE + new))
             if result is not None:
                 return result
     return None
 
 
-def _clear_an_inverse(terms: list[Term]) -> list[Term]:
+def _clear_an_inverse(terms: list[Summand]) -> list[Summand]:
     """Multiply through by a matrix whose inverse starts or ends a term. Else return no terms."""
     for end in (0, -1):
         inverses = [chain[end] for _, chain in terms if chain and _is_matrix_inverse(chain[end])]
@@ -134,8 +135,8 @@ def _is_matrix_inverse(factor: MatrixExpr) -> bool:
     return isinstance(factor, sp.Inverse) and factor.rows != 1
 
 
-def _vanishes(terms: list[Term]) -> bool:
-    """Move each 1 x 1 stretch into its term's coefficient, and see whether all terms cancel."""
+def _vanishes(terms: list[Summand]) -> bool:
+    """Move each 1 x 1 subproduct into its term's coefficient, and see whether all terms cancel."""
     unknowns: dict[Chain, Expr] = {}
 
     def number(piece: Chain) -> Expr:
@@ -144,10 +145,10 @@ def _vanishes(terms: list[Term]) -> bool:
             return 1 / sum(fold(term)[0] for term in inner)
         flipped = _normal_terms(product(transpose(piece)))
         readings = [(sp.S.One, piece), *(flipped if len(flipped) == 1 else [])]
-        scale, reading = min(((a, _sort_diagonals(x)) for a, x in readings), key=_rank)
+        scale, reading = min(((a, _sort_diagonals(x)) for a, x in readings), key=_monomial_order)
         return scale * unknowns.setdefault(reading, sp.Dummy())
 
-    def fold(term: Term) -> Term:
+    def fold(term: Summand) -> Summand:
         head, pieces, tail = split_scalars(term[1])
         return term[0] * sp.Mul(*map(number, pieces)), _sort_diagonals(head + tail)
 

@@ -71,10 +71,8 @@ def evaluate(expression: MatrixExpr, values: Values) -> NDArray[np.float64]:
     ndarray
         Two-dimensional for a matrix, one-dimensional for a column, a scalar for a 1 x 1 expression.
     """
-    arrays, scalars = {}, {}
-    for symbol, value in values.items():
-        if not isinstance(symbol, MatrixSymbol):
-            scalars[symbol] = sp.sympify(value)
+    scalars = {x: sp.sympify(v) for x, v in values.items() if not isinstance(x, MatrixSymbol)}
+    arrays = {}
     for symbol, value in values.items():
         if isinstance(symbol, MatrixSymbol):
             array = np.asarray(value, dtype=float)

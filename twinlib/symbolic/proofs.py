@@ -16,9 +16,9 @@ from twinlib.symbolic.symbols import as_matrix, bracket
 
 # A relative difference below this could be rounding, so it refutes nothing.
 ROUNDING = 1e-6
-# Stochastic arithmetic: a change of the values by NUDGE redraws every rounding error. A true
-# difference then moves by less than STEADY of itself, and one made of rounding moves by all of it.
-NUDGE, NUDGES, STEADY = 1e-13, 4, 0.01
+# Stochastic arithmetic: a perturbation of the values redraws every rounding error. A true
+# difference then moves by less than STABLE of itself, and one made of rounding moves by all of it.
+PERTURBATION, N_PERTURBATIONS, STABLE = 1e-13, 4, 0.01
 
 
 class ProofError(AssertionError):
@@ -133,29 +133,29 @@ def refute(left: MatrixExpr, right: MatrixExpr, values: Values) -> MatrixExpr:
 def _check_example(left: MatrixExpr, right: MatrixExpr, values: Values) -> None:
     """Raise unless the sides differ on these values by more than rounding can explain."""
     rng = np.random.default_rng(0)
-    examples = [values, *(_nudged(values, rng) for _ in range(NUDGES))]
+    examples = [values, *(_perturbed(values, rng) for _ in range(N_PERTURBATIONS))]
     try:
         sides = [(evaluate(left, example), evaluate(right, example)) for example in examples]
     except np.linalg.LinAlgError:
         raise ProofError("These values are no counterexample: an inverse does not exist.") from None
-    difference, *nudged_differences = (first - second for first, second in sides)
+    difference, *repeats = (first - second for first, second in sides)
     size = np.linalg.norm(difference)
     if not size > ROUNDING * max(map(np.linalg.norm, sides[0])):
         raise ProofError("These values are no counterexample: the two sides agree on them.")
-    if not all(np.linalg.norm(other - difference) < STEADY * size for other in nudged_differences):
+    if not all(np.linalg.norm(other - difference) < STABLE * size for other in repeats):
         raise ProofError(
             "These values are no counterexample: rounding could explain the difference."
         )
 
 
-def _nudged(values: Values, rng: np.random.Generator) -> Values:
+def _perturbed(values: Values, rng: np.random.Generator) -> Values:
     """Change every value in its last few digits, except whole scalars, which may be sizes."""
-    nudged = dict(values)
+    perturbed = dict(values)
     for symbol, value in values.items():
         array = np.asarray(value, dtype=float)
         if isinstance(symbol, MatrixSymbol) or array % 1:
-            nudged[symbol] = array * (1 + NUDGE * rng.normal(size=array.shape))
-    return nudged
+            perturbed[symbol] = array * (1 + PERTURBATION * rng.normal(size=array.shape))
+    return perturbed
 
 
 def _one_shape(left: MatrixExpr, right: MatrixExpr | int) -> tuple[MatrixExpr, MatrixExpr]:

@@ -7,11 +7,11 @@ from sympy import Expr, MatrixExpr
 
 from twinlib.symbolic.algebra import (
     Chain,
-    Term,
+    Summand,
     assemble,
     multiply,
     multiply_out,
-    replace_stretch,
+    replace_subproduct,
     tidy,
     transpose,
 )
@@ -76,13 +76,13 @@ def _replace_product(expression: MatrixExpr, old: MatrixExpr, new: MatrixExpr) -
     terms = list(multiply_out(old))
     if len(terms) != 1 or not terms[0][1]:
         raise ValueError(f"Cannot replace {old}: a key must be a symbol or a plain product.")
-    ((scale, stretch),) = terms
+    ((scale, subproduct),) = terms
     # A stand-in for the replacement keeps it from being replaced in turn.
     stand_in = sp.MatrixSymbol(sp.Dummy().name, *old.shape)
 
-    def in_chain(chain: Chain) -> list[Term]:
-        for pattern, factor in [(stretch, stand_in), (transpose(stretch), stand_in.T)]:
-            if found := replace_stretch(chain, pattern, [(1 / scale, (factor,))]):
+    def in_chain(chain: Chain) -> list[Summand]:
+        for pattern, factor in [(subproduct, stand_in), (transpose(subproduct), stand_in.T)]:
+            if found := replace_subproduct(chain, pattern, [(1 / scale, (factor,))]):
                 ((coefficient, shorter),) = found
                 return multiply([(coefficient, ())], in_chain(shorter))
         return [(sp.S.One, tuple(map(in_factor, chain)))]

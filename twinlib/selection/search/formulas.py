@@ -214,10 +214,10 @@ def _r2(p: Predictions) -> Array | None:
     return 1 - _mean_loss(np.square, p) / variance
 
 
-Formula = Callable[[Predictions], Array | None]
+Score = Callable[[Predictions], Array | None]
 
 # By scorer name.
-FOR_CLASSIFIERS: dict[str, Formula] = {
+FOR_CLASSIFIERS: dict[str, Score] = {
     "accuracy": _accuracy,
     "balanced_accuracy": lambda p: _recalls(p).mean(axis=1),
     "g_mean": lambda p: geometric_mean(_recalls(p)),
@@ -233,7 +233,7 @@ FOR_CLASSIFIERS: dict[str, Formula] = {
     "roc_auc": _roc_auc,
     "average_precision": _average_precision,
 }
-FOR_REGRESSORS: dict[str, Formula] = {
+FOR_REGRESSORS: dict[str, Score] = {
     "r2": _r2,
     "neg_mean_squared_error": lambda p: -_mean_loss(np.square, p),
     "neg_root_mean_squared_error": lambda p: -np.sqrt(_mean_loss(np.square, p)),

@@ -14,7 +14,7 @@ from sklearn.metrics import check_scoring
 
 from twinlib.arrays import Array
 from twinlib.selection.g_mean import g_mean_scorer
-from twinlib.selection.search.formulas import FOR_CLASSIFIERS, FOR_REGRESSORS, Formula, Predictions
+from twinlib.selection.search.formulas import FOR_CLASSIFIERS, FOR_REGRESSORS, Predictions, Score
 
 
 class Metric:
@@ -48,7 +48,7 @@ class Metric:
             return formula(replace(predictions, truth=truth._replace(weights=None)))
         return formula(predictions) if truth.weights.any() else None
 
-    def _formula(self, for_regressor: bool) -> Formula | None:
+    def _formula(self, for_regressor: bool) -> Score | None:
         table, default = (FOR_REGRESSORS, "r2") if for_regressor else (FOR_CLASSIFIERS, "accuracy")
         return table.get(default if self.is_default else self.name)
 
