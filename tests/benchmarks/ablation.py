@@ -19,7 +19,7 @@ SWITCHES = {
     "target encoding of categories": (encoding, "MANY_LEVELS", np.inf),
     "target encoding of codes": (encoding, "CODE_GAIN", np.inf),
     "column weights": (tuning, "learn_relevance", _equal_weights),
-    "back-off": (back_off, "_count_table", lambda *arguments: None),
+    "back-off": (back_off.BackOff, "fit", lambda *arguments: None),
     "the Gaussian": (tuning.Tuner, "_or_gaussian", lambda self, best: best),
     "widths": (tuning, "MOST_WIDTH_STEPS", 0),
     "balance": (tuning, "RARE_CLASS", 0),

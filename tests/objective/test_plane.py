@@ -11,7 +11,17 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tests.cases import assert_close, blobs, every_form
 from tests.oracles.planes import hinge_primal
-from twinlib import TBSVM, TLDM, Hinge, Plane, StreamingMixin, Term, TwinClassifier, TwinSearchCV
+from twinlib import (
+    TBSVM,
+    TLDM,
+    Hinge,
+    Plane,
+    Squared,
+    StreamingMixin,
+    Term,
+    TwinClassifier,
+    TwinSearchCV,
+)
 from twinlib.objective.checks import checked_plane
 
 
@@ -167,3 +177,11 @@ def test_a_hinge_models_plane_stays_a_hinge_when_its_pushed_term_is_replaced(mod
     plane = model.plane(**dict.fromkeys(model.plane_parameters, 1))
     replaced = checked_plane(plane._replace(other=Term(2.0, -1.0)))
     assert replaced.other.loss.pieces() == Hinge().pieces()
+
+
+def test_a_subclass_of_squared_that_has_pieces_is_not_taken_for_a_square():
+    class Bent(Squared):
+        pieces = Hinge().pieces
+
+    checked = checked_plane(Plane(Term(1.0, -1.0, Bent()), ridge=0.1))
+    assert checked.other.loss.pieces() == Hinge().pieces()

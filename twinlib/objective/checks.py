@@ -96,7 +96,7 @@ def _checked_loss(loss: Any, name: str) -> Loss:
         raise ValueError(
             f"A Plane's {name} must be a loss such as Hinge() or Huber(1.0), not {loss!r}."
         )
-    if isinstance(loss, Squared):
+    if isinstance(loss, Squared) and type(loss).pieces is Squared.pieces:
         return Squared()
     pieces = tuple(loss.pieces())
     for piece in pieces or [None]:

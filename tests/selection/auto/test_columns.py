@@ -49,12 +49,23 @@ def test_stray_cells_among_numbers_or_dates_are_missing_values(clean, y, markers
     assert repr(markers[0]) in model.columns_[0]["note"]
 
 
-@pytest.mark.parametrize("levels", [["1", "2", "A", "B"], ["5%", "10%", "15%", "20%"]])
-def test_a_few_levels_that_look_like_numbers_stay_apart(levels):
-    X = beside_noise(np.array(levels)[LEVELS])
-    model = AutoTwinSVM().fit(X, LEVELS)
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["1", "2", "A", "B"],
+        ["1", "2", "3"] * 8 + ["4+", "none"],
+        [*map(str, range(100, 136)), "V10", "V11", "V12", "V13"],
+        ["5%", "10%", "15%", "20%"],
+        [f"{age}-{age + 4}" for age in range(10, 80, 5)],
+        [f"{floor}th" for floor in range(4, 20)],
+    ],
+)
+def test_labels_that_look_like_numbers_stay_apart(levels):
+    X = beside_noise(np.resize(levels, 200))
+    y = np.unique(X["a"], return_inverse=True)[1] % 2
+    model = AutoTwinSVM().fit(X, y)
     assert model.columns_[0]["read_as"] == "category"
-    assert model.score(X, LEVELS) == 1
+    assert model.score(X, y) == 1
 
 
 def test_at_predict_a_new_marker_is_missing_and_a_formatted_number_is_refused():
@@ -64,8 +75,12 @@ def test_at_predict_a_new_marker_is_missing_and_a_formatted_number_is_refused():
     assert_close(model.predict_proba(beside_noise(cells.mask(is_first, "?"))), expected, 0)
     with pytest.raises(ValueError, match=r"column 'a', such as '\$1,200'.*to_numeric"):
         model.predict(beside_noise(cells.mask(is_first, "$1,200")))
+    with pytest.raises(ValueError, match=r"had numbers in column 'a'.*'about 12 or so'"):
+        model.predict(beside_noise(cells.mask(is_first, "about 12 or so")))
+    assert_close(model.predict_proba(beside_noise("?")[:1]), expected[:1], 1e-9)
 
 
+SIGNED = AMOUNTS.mask(AMOUNTS.index % 25 == 0, -AMOUNTS)
 FORMATTED = {
     "currency": (AMOUNTS.map("${:,.2f}".format), AMOUNTS),
     "thousands": ((AMOUNTS / 3).map("{:,.0f}".format), (AMOUNTS / 3).round()),
@@ -73,6 +88,12 @@ FORMATTED = {
     "unit": (AMOUNTS.map("-{} kg".format), -AMOUNTS),
     "decimal comma": (AMOUNTS.map(lambda v: str(v).replace(".", ",")), AMOUNTS),
     "euros": (AMOUNTS.map(lambda v: f"{v:,.2f} €".translate({44: 46, 46: 44})), AMOUNTS),
+    "brackets": (SIGNED.map(lambda v: f"(${-v:,})" if v < 0 else f"${v:,}"), SIGNED),
+    "true minus": (SIGNED.astype(str).str.replace("-", "−"), SIGNED),
+    "trailing minus": (SIGNED.map(lambda v: f"{-v}-" if v < 0 else str(v)), SIGNED),
+    "currency code": (AMOUNTS.map("USD {:,}".format), AMOUNTS),
+    "with errors": (AMOUNTS.map("${}".format).mask(IS_LATE, "#DIV/0!"), AMOUNTS.mask(IS_LATE)),
+    "compact date": (DATES.dt.strftime("%d%b%Y"), DATES.dt.floor("D")),
     "day first": (DATES.dt.strftime("%d/%m/%Y"), DATES.dt.floor("D")),
     "year first": (DATES.dt.strftime("%Y/%m/%d %H:%M"), DATES.dt.floor("min")),
     "month's name": (DATES.dt.strftime("%b %d, %Y"), DATES.dt.floor("D")),
@@ -89,7 +110,8 @@ def test_formatted_text_is_refused_with_a_cell_and_a_call_that_converts_it(name)
     cell = re.search("such as '(.*?)', and", str(error.value))[1]
     call = re.search(r"call (pd\..*?)(, if|, or|\. If)", str(error.value))[1]
     assert cell in set(cells)
-    assert (eval(call, {"pd": pd, "s": cells}) == clean).all()
+    converted = eval(call, {"pd": pd, "s": cells})
+    assert ((converted == clean) | (converted.isna() & clean.isna())).all()
     model = AutoTwinSVM().fit(
         beside_noise(cells[:20].repeat(10).astype("category").values), IS_LARGE
     )

@@ -82,6 +82,43 @@ def test_recurring_cells_get_their_own_frequencies_under_any_class_weights(class
     assert_close(model.predict_proba(cells)[:, 1], odds / (1 + odds), 0.02)
 
 
+@pytest.mark.parametrize("extra", ["batch", "time"])
+def test_copies_are_found_though_a_join_has_added_a_column(extra):
+    X, y = datasets.load("wdbc")
+    X, X_test, y, y_test = train_test_split(X, y, train_size=150, random_state=0)
+    rng, expected = np.random.default_rng(0), AutoTwinSVM().fit(X, y).score(X_test, y_test)
+    added = np.arange(1500) % 10 if extra == "batch" else rng.random(1500)
+    model = AutoTwinSVM().fit(np.column_stack([X.repeat(10, axis=0), added]), y.repeat(10))
+    assert model.score(np.column_stack([X_test, added[: len(y_test)]]), y_test) > expected - 0.03
+
+
+def test_recurring_sites_are_recalled_after_rounding():
+    rng = np.random.default_rng(0)
+    sites, labels = [52, 13] + 0.01 * rng.normal(size=(64, 2)), rng.random(64) < 0.5
+    index = rng.integers(64, size=1500)
+    model = AutoTwinSVM().fit(sites[index], labels[index])
+    assert model.score(sites.astype("f4"), labels) == model.score(sites.round(4), labels) == 1
+
+
+@pytest.mark.parametrize("n_tables", [1, 2, 3])
+def test_tables_of_counts_may_be_stacked(n_tables):
+    rng = np.random.default_rng(0)
+    cells, rates = np.indices((6, 6)).reshape(2, -1).T, rng.choice([0.1, 0.9], 36)
+    positives = rng.binomial(100, rates, (n_tables, 36))
+    X, y = np.tile(cells, (2 * n_tables, 1)), np.repeat([1, 0], 36 * n_tables)
+    model = AutoTwinSVM().fit(X, y, np.append(positives, 100 - positives))
+    assert_close(model.predict_proba(cells)[:, 1], positives.mean(axis=0) / 100, 0.03)
+
+
+def test_whole_survey_weights_are_not_taken_for_counts():
+    rng = np.random.default_rng(0)
+    X, weights = rng.integers(3, size=(400, 5)), rng.integers(500, 3000, 400)
+    y = X[:, 0] + rng.normal(size=400) > 1
+    whole, scaled = (AutoTwinSVM().fit(X, y, w).predict_proba(X) for w in (weights, weights / 7e3))
+    assert_close(whole, scaled, 1e-6)
+    assert whole.max() < 0.99
+
+
 def test_rows_that_are_near_by_chance_leave_the_model_alone():
     X, noise = np.random.default_rng(0).normal(size=(2, 1500, 2))
     model = AutoTwinSVM().fit(X, X[:, 0] + noise[:, 0] > 0)

@@ -22,17 +22,20 @@ from twinlib.caching import cached_property
 from twinlib.selection.auto.groups import NEAR, Duplicates, Sketch
 from twinlib.selection.auto.observations import Observations
 
-# Equal rows may differ by this many standard deviations, as after a trip through float32.
-EQUAL = 1e-5
+# A new row matches a point within this fraction of the usual distance between distinct points.
+MATCH, SPACING_SAMPLE = 0.2, 256
 CONCENTRATIONS = 2.0 ** np.arange(-5, 13)
 # The gain in log likelihood that shows the counts to be worth keeping.
 EVIDENCE = 5.0
+# Three stacked tables of counts still fall below this fraction of chance agreement.
+BELOW_CHANCE = 0.85
 
 
 @dataclass(frozen=True)
 class CountTable:
-    """The class counts of some points, which hold for new points within ``radius``."""
+    """The class counts of some points, which hold for new rows within ``radius`` of them."""
 
+    sketch: Sketch
     points: Array  # (n_points, SKETCH_DIMENSIONS)
     counts: Matrix  # (n_points, n_classes), sparse
     radius: float
@@ -42,14 +45,15 @@ class CountTable:
     def tree(self) -> KDTree:
         return KDTree(self.points)
 
-    def update(self, logits: Array, points: Array) -> Array:
-        """Add each point's counts, if it has any, to its logits: (n_points, n_classes)."""
-        distances, nearest = self.tree.query(points, distance_upper_bound=self.radius)
-        found, logits = np.isfinite(distances), logits.copy()
+    def update(self, logits: Array, X: Matrix) -> None:
+        """Add each row's counts, if it has any, to its logits: (n_rows, n_classes)."""
+        distances, nearest = self.tree.query(
+            self.sketch.points(X), distance_upper_bound=self.radius
+        )
+        found = np.isfinite(distances)
         prior = np.log(self.concentration) + log_softmax(logits[found], axis=1)
         with np.errstate(divide="ignore"):
             logits[found] = np.logaddexp(prior, np.log(self.counts[nearest[found]].toarray()))
-        return logits
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,6 @@ class BackOff:
     """The counts of near-duplicates, and then those of equal rows, where each is of use."""
 
     tables: list[CountTable]
-    sketch: Sketch
     log_class_weight: Array  # (n_classes,), which the model's logits include and the counts do not
 
     @classmethod
@@ -66,8 +69,7 @@ class BackOff:
     ) -> Self | None:
         """Count the duplicates. ``logits_of`` gives the model's logits for some of the rows."""
         rows, copies, log_class_weight = found.rows, found.copies, np.log(class_weight)
-        # A table of counts lists each class of a point once, and its weights are frequencies.
-        if copies.max() == 1 and len(np.unique(found.equal)) < len(rows):
+        if _is_table_of_counts(found):  # whose weights are frequencies
             copies = rows.weights / min(rows.weights.min(), 1)
         recurring = np.flatnonzero(np.bincount(found.near, copies)[found.near] > 1)
         if not len(recurring):
@@ -77,51 +79,74 @@ class BackOff:
         p[recurring] = softmax(logits, axis=1)[np.arange(len(recurring)), rows.codes[recurring]]
 
         # The first table counts each distinct row once, since the second has its copies.
-        points = replace(rows, X=found.sketch.points(rows.X), weights=rows.weights / copies)
-        near = _count_table(replace(points, groups=found.near), np.ones(len(rows)), p, NEAR)
-        equal = _count_table(replace(points, groups=found.equal), copies, p, EQUAL)
-        tables = [table for table in (near, equal) if table]
-        return cls(tables, found.sketch, log_class_weight) if tables else None
+        rows, once, tables = replace(rows, weights=rows.weights / copies), np.ones(len(rows)), []
+        for leaders, n_seen, sketch in (
+            (found.near, once, found.near_sketch),
+            (found.equal, copies, found.sketch),
+        ):
+            counts, concentration = _smoothed_counts(replace(rows, groups=leaders), n_seen, p)
+            if concentration < np.inf:
+                points, kept = sketch.points(rows.X), np.bincount(leaders, n_seen) > 1
+                radius = NEAR if n_seen is once else MATCH * _spacing(points[np.unique(leaders)])
+                table = sparse.csr_array((counts, (leaders, rows.codes)))[np.flatnonzero(kept)]
+                tables.append(
+                    CountTable(sketch, points[np.flatnonzero(kept)], table, radius, concentration)
+                )
+        return cls(tables, log_class_weight) if tables else None
 
     def update(self, logits: Array, X: Matrix) -> Array:
         """Return the logits of these rows, (n_rows, n_classes), with their counts added."""
-        points, logits = self.sketch.points(X), logits - self.log_class_weight
+        logits = logits - self.log_class_weight
         for table in self.tables:
-            logits = table.update(logits, points)
+            table.update(logits, X)
         return logits + self.log_class_weight
 
     def to_plain(self) -> dict[str, Any]:
         """Return the fields as plain data, without the trees."""
-        tables = [(t.points, t.counts, t.radius, t.concentration) for t in self.tables]
-        return vars(self) | {"tables": tables, "sketch": tuple(self.sketch)}
+        tables = [
+            (tuple(t.sketch), t.points, t.counts, t.radius, t.concentration) for t in self.tables
+        ]
+        return vars(self) | {"tables": tables}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         """Undo ``to_plain``."""
-        tables = [CountTable(*fields) for fields in plain["tables"]]
-        return cls(tables, Sketch(*plain["sketch"]), plain["log_class_weight"])
+        tables = [CountTable(Sketch(*sketch), *fields) for sketch, *fields in plain["tables"]]
+        return cls(tables, plain["log_class_weight"])
 
 
-def _count_table(rows: Observations, copies: Array, p: Array, radius: float) -> CountTable | None:
-    """Count each group's classes, unless the model's ``p`` of each row's class does as well.
+def _is_table_of_counts(found: Duplicates) -> bool:
+    """Such a table lists each class of a point, so equal rows agree less often than by chance."""
+    at_point = np.bincount(found.equal, found.copies)
+    pairs, agreeing = at_point @ (at_point - 1), found.copies @ (found.copies - 1)
+    priors = np.bincount(found.rows.codes, found.copies) / found.copies.sum()
+    return bool(agreeing < BELOW_CHANCE * pairs * (priors @ priors))
 
-    A row is observed ``copies`` times, at its weight each. A group is named by its leader.
+
+def _smoothed_counts(rows: Observations, n_seen: Array, p: Array) -> tuple[Array, float]:
+    """Return each row's count in its group, and α, which is infinite if counts are of no use.
+
+    A row is observed ``n_seen`` times, at its weight each. ``p`` is the model's probability of its
+    class. A *cell* holds the rows of one group and class.
     """
     cell = np.unique(rows.groups * len(rows.totals) + rows.codes, return_inverse=True)[1]
-    # If most cells have k observations, the table may have been stacked k times: count them as one.
-    sizes = np.bincount(cell, copies)
-    stacked = np.median(sizes) if np.mean(sizes == np.median(sizes)) > 0.5 else 1.0
-    one = rows.weights / np.average(rows.weights, weights=copies)  # an observation's count
-    counts = one * copies / stacked
+    # If most cells have k observations, the table may be k copies of another. So k count as one.
+    sizes = np.bincount(cell, n_seen)
+    k = np.median(sizes) if np.mean(sizes == np.median(sizes)) > 0.5 else 1.0
+    one = rows.weights / np.average(rows.weights, weights=n_seen)  # an observation's count
+    counts = one * n_seen / k
 
     own, total = np.bincount(cell, counts)[cell], np.bincount(rows.groups, counts)[rows.groups]
     one, p, alpha = np.minimum(one, own), p.clip(min=1e-12), CONCENTRATIONS[:, None]
     gains = np.log((own - one + alpha * p) / (total - one + alpha) / p) @ counts
-    best = np.argmax(gains > gains.max() - 1e-6)
-    # Levels that recur equally often look stacked, and then nothing speaks for or against them.
-    is_unopposed = stacked > 1 and best == 0
-    if gains[best] < EVIDENCE and not is_unopposed:
-        return None
-    leaders = np.flatnonzero(np.bincount(rows.groups, copies) > 1)
-    table = sparse.csr_array((counts, (rows.groups, rows.codes)))[leaders]
-    return CountTable(rows.X[leaders], table, radius, float(CONCENTRATIONS[best]))
+    best = np.argmax(gains > gains.max() - 1e-6)  # the least α among equals
+    # A balanced design looks like k copies too, and then leaves nothing to validate on. So there
+    # the counts are kept, unless equal rows disagree enough to ask for a larger α.
+    is_kept = gains[best] > EVIDENCE or (k > 1 and best == 0)
+    return counts, float(CONCENTRATIONS[best]) if is_kept else np.inf
+
+
+def _spacing(points: Array) -> float:
+    """Return the median distance from a point to its nearest neighbour."""
+    sample = points[:: 1 + len(points) // SPACING_SAMPLE]
+    return float(np.median(KDTree(points).query(sample, k=[2])[0]))

@@ -20,23 +20,34 @@ _BOOLEANS = {"false": 0, "true": 1}
 _CATEGORICAL = "category", "Categorical", "Enum", "dictionary"  # in pandas, polars and Arrow
 
 # Formats that no call can read without guessing. These patterns only recognise them, so that the
-# refusal can name the call that converts a pandas column s. The first that fits best is named.
-_AMOUNT = r"[-+ $€£¥₹]*({})( ?[%°$€£¥₹]\w?| [^\W\d]+(/\w+)?|[a-z]{{2,3}})?"
+# refusal can name the call that converts a pandas column s. The first that fits most is named.
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_CLOCK = r"\d+:\d\d(:[\d.]+)?"
+_CLOCK = r"[0-2]?\d:\d\d(:[\d.]+)?"
+_SYMBOLS = "$€£¥₹%°"
+_AMOUNT = rf"[-+ {_SYMBOLS}]*\d+([, ]\d{{3}})*(\.\d+)?[ {_SYMBOLS}]*"
+_STRIP = f".str.replace('[{_SYMBOLS}, ]', '', regex=True)"
 _FORMATS = {
     rf"(-?\d+ days?,?( \+?{_CLOCK})?)|\d+(:[0-5]\d){{2}}(\.\d+)?": "pd.to_timedelta(s)",
     rf"{_CLOCK}( ?(?i:[ap]m))?": "pd.to_datetime(s, format='mixed').dt.time",
     rf"\d{{4}}([-/.]\d\d?){{1,2}}([ T]{_CLOCK}.*)?": "pd.to_datetime(s)",
-    rf"\d\d?([-/.]\d\d?)?[-/.]\d\d(\d\d)?( {_CLOCK}.*)?": (
-        "pd.to_datetime(s, dayfirst=True), or dayfirst=False if the month comes first"
+    rf"(\d\d?[-/.]){{2}}\d\d(\d\d)?( {_CLOCK}.*)?|\d\d?[-/]\d{{4}}": (
+        "pd.to_datetime(s, dayfirst=True), if the day comes first; otherwise give its format"
     ),
-    rf"(\w+,? |\d+-)*{_MONTH}[-,. ]+\d[-\w,:+ ]{{1,25}}": "pd.to_datetime(s, format='mixed')",
-    _AMOUNT.format(r"\d+([, ']\d{3})*(\.\d+)?"): (
-        r"pd.to_numeric(s.str.replace(r'[^-\d.]', '', regex=True)), if a point marks the decimals"
+    rf"(\w+,? |\d+-?)?(\d+ )?{_MONTH}[-,. ]*\d[-\w,:+ ]{{1,25}}": (
+        "pd.to_datetime(s, format='mixed')"
     ),
-    _AMOUNT.format(r"\d+([. \xa0\u202f]\d{3})*(,\d+)?"): (
-        r"pd.to_numeric(s.str.replace(r'[^-\d,]', '', regex=True).str.replace(',', '.'))"
+    _AMOUNT: f"pd.to_numeric(s{_STRIP}, errors='coerce'), if a point marks the decimals",
+    rf"[-+ {_SYMBOLS}]*\d+([.\s]\d{{3}})*(,\d+)?[\s{_SYMBOLS}]*": (
+        f"pd.to_numeric(s.str.replace('[{_SYMBOLS}. \\xa0\\u202f]', '', regex=True)"
+        ".str.replace(',', '.'), errors='coerce')"
+    ),
+    rf"[−(]?{_AMOUNT}[-)]?": (
+        r"pd.to_numeric(s.str.replace(r'^[−(](.*?)\)?$|^(.*)-$', r'-\1\2', regex=True)"
+        f"{_STRIP}, errors='coerce')"
+    ),
+    rf"((USD|EUR|GBP|JPY|CHF|CNY|INR) ?)?{_AMOUNT}((?!st|nd|rd|th|Q)[a-zA-Z/]+[23²³]?)?": (
+        r"pd.to_numeric(s.str.replace(',', '').str.extract(r'^[^-#\d]*(-?[\d.]+)')[0]), "
+        "if every cell has the same unit"
     ),
 }
 
@@ -108,9 +119,19 @@ def normalised(level: str) -> str:
     return str(np.float32(number) if number % 1 > 0 else number)
 
 
-def commonest_format(cells: Iterable[Any]) -> tuple[list[str], str]:
-    """Return the cells that look like numbers or dates in one format, and the call for it."""
-    texts = [cell for cell in cells if isinstance(cell, str) and re.search(r"\d", cell)]
+def is_marker(cell: Any) -> bool:
+    """Whether a cell can only stand for a missing or censored value, as "?" and "#N/A" do."""
+    return bool(re.fullmatch(r"[#<>≤≥].*|\W*", str(cell).strip()))
+
+
+def with_digits(cells: Iterable[Any]) -> list[str]:
+    """Return the text that may hold a number or a date."""
+    texts = (cell for cell in cells if isinstance(cell, str))
+    return [text for text in texts if re.search(r"\d", text) and not is_marker(text)]
+
+
+def commonest_format(texts: list[str]) -> tuple[list[str], str]:
+    """Return the texts that look like numbers or dates in one format, and the call for it."""
     found = (
         ([text for text in texts if re.fullmatch(pattern, text.strip())], call)
         for pattern, call in _FORMATS.items()

@@ -18,8 +18,10 @@ from twinlib.selection.auto.cells import (
     as_level,
     as_number,
     commonest_format,
+    is_marker,
     is_missing,
     normalised,
+    with_digits,
 )
 
 # How a column is read, as plain data. Each has a "name" for messages, and a "kind":
@@ -35,6 +37,8 @@ UNSEEN = -1
 MANY_LEVELS = 10
 # A column is nearly all numbers, or dates, if at most this fraction of its cells are not.
 STRAY_FRACTION = 0.1
+# More distinct cells than this that hold digits, and do not parse, are no accident.
+TYPOS = 2
 # The zone under which each date is read by its own clock, as models stored in format 2 do.
 OWN_CLOCK = "own clock"
 
@@ -97,11 +101,10 @@ def _infer(cells: Array, name: str) -> Column:
     unread = {kind: _parse(counts, parser)[1] for kind, parser in _PARSERS.items()}
     kind = min(unread, key=lambda kind: len(unread[kind]))
     strays = Counter({cell: counts[cell] for cell in unread[kind]})
-    is_parsed = _are_markers(strays, counts - strays)
-    # A few formatted levels, such as "5%" and "10%", lose nothing as a category.
-    allowed = min(MANY_LEVELS, len(cells) / 50) if is_parsed else MANY_LEVELS
-    formatted, call = commonest_format(strays)
-    if len(formatted) > max(allowed, len(strays) / 2):
+    is_parsed = _are_missing(strays, counts - strays)
+    formatted, call = commonest_format(with_digits(strays))
+    # A typo or two are missing values. A few formatted levels, such as "5%" and "10%", are labels.
+    if len(formatted) > max(TYPOS if is_parsed else MANY_LEVELS, len(with_digits(strays)) / 2):
         raise _formatted_error(name, formatted[0], call)
     if not is_parsed:
         return _category(cells, name)
@@ -115,15 +118,24 @@ def _are_numbers(cells: Array) -> bool:
     return cells.dtype.kind in "biuf" or set(map(type, cells)) <= {float, int, bool}
 
 
-def _are_markers(strays: Counter[Any], parsed: Counter[Any]) -> bool:
-    """Whether to read the cells that do not parse as missing values, rather than all as levels.
+def _are_missing(strays: Counter[Any], parsed: Counter[Any]) -> bool:
+    """Whether the cells that do not parse are missing values, or else levels of a category.
 
-    That merges the strays into one value, whereas a category would merge the singletons.
+    As missing values they could not be told apart. But a category loses the order of the numbers,
+    and every number that occurs only once.
     """
-    few = STRAY_FRACTION * (strays.total() + parsed.total())
+    n_cells = strays.total() + parsed.total()
+    labels = [cell for cell, count in strays.items() if count > 1 and not is_marker(cell)]
+    if len(labels) > 1 and len(strays) + len(parsed) <= MANY_LEVELS:  # such as 1, 2, "3+", "none"
+        return False
+    codes = with_digits(strays)
+    if len(codes) > TYPOS and sum(map(strays.__getitem__, codes)) > STRAY_FRACTION * n_cells / 2:
+        return False  # such as "V10" among diagnoses 100 to 999
+    is_nearly_all = strays.total() <= STRAY_FRACTION * n_cells
     merged = strays.total() - max(strays.values(), default=0)
     singletons = sum(count == 1 for count in parsed.values())
-    return strays.total() <= few or (len(parsed) > len(strays) and merged <= max(few, singletons))
+    loses_less = merged <= max(singletons, STRAY_FRACTION * n_cells)
+    return is_nearly_all or (len(parsed) > len(strays) and loses_less)
 
 
 def _number(name: str) -> Column:
@@ -134,14 +146,13 @@ def _category(cells: Array, name: str) -> Column:
     counts = Counter(map(as_level, cells))
     # Singletons are not stored, so a pickled model holds no identifier.
     levels = {level: code for code, level in enumerate(v for v in counts if counts[v] > 1)}
-    aliases: dict[str, int] = {}
-    for level in sorted(levels, key=counts.__getitem__):  # the commonest spelling has the last word
-        aliases[normalised(level)] = levels[level]
-    column: Column = {"name": name, "kind": "category", "levels": levels, "aliases": aliases}
-    # A double cannot tell long codes apart, so none of them may stand in for another.
-    for key, count in Counter(map(normalised, levels)).items():
+    keys = {level: normalised(level) for level in sorted(levels, key=counts.__getitem__)}
+    aliases = {key: levels[level] for level, key in keys.items()}  # the commonest spelling wins
+    # Codes from 1e+16 on may round to one float. None of those may stand in for another.
+    for key, count in Counter(keys.values()).items():
         if count > 1 and "e+" in key:
             del aliases[key]
+    column: Column = {"name": name, "kind": "category", "levels": levels, "aliases": aliases}
     is_single = _convert(cells, column) == UNSEEN
     return column | {"singletons": float(is_single.sum() / (len(cells) - counts[""] or 1))}
 
@@ -186,16 +197,16 @@ def _parse(cells: Any, parser: Callable[[Any], Any]) -> tuple[list[Any], list[An
 
 
 def _check_new_strays(strays: list[Any], n_rows: int, column: Column) -> None:
-    """Let a few new markers pass as missing values, but no formatted number, nor a new kind."""
-    markers = set(column["markers"])
-    new = [cell for cell in strays if str(cell) not in markers]
-    formatted, call = commonest_format(new)
+    """Let new markers and a few new words pass as missing values, but nothing with a digit."""
+    known = set(column["markers"])
+    new = [cell for cell in strays if str(cell) not in known and not is_marker(cell)]
+    formatted, call = commonest_format(numeric := with_digits(new))
     if formatted:
         raise _formatted_error(column["name"], formatted[0], call)
-    if len(new) > STRAY_FRACTION * n_rows:
+    if numeric or len(new) > STRAY_FRACTION * n_rows:
         raise ValueError(
             f"Input X had {column['kind']}s in {column['name']} when the model was fitted, and "
-            f"now has cells such as {str(new[0])!r}. Put NaN where a value is missing."
+            f"now has cells such as {str((numeric or new)[0])!r}. Convert them, or make them NaN."
         )
 
 

@@ -71,8 +71,9 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     best_params_ : dict
         The parameters that were chosen for ``best_estimator_``, but for its ``landmarks``.
     best_score_ : float
-        Its weighted accuracy on left-out rows, whose duplicates left with them. It flatters, since
-        the columns' weights and the parameters were chosen on those rows.
+        Its weighted accuracy on left-out rows. It flatters, since the columns' weights and the
+        parameters were chosen on those rows. But duplicates leave together, so this is the accuracy
+        on new points. Where points recur, ``predict`` can do far better.
     trials_ : list of dict
         Each setting that was tried, in order, with its ``stage``, and its log ``loss`` and
         ``accuracy`` on that many ``rows``. ``pandas.DataFrame`` makes a table of it.
@@ -188,7 +189,9 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     def columns_(self) -> list[dict[str, Any]]:
         """How each column was read, or why it was left out."""
         check_is_fitted(self)
-        counted = self._back_off.sketch.columns if self._back_off else np.zeros(0, dtype=int)
+        counted = (
+            self._back_off.tables[-1].sketch.columns if self._back_off else np.zeros(0, dtype=int)
+        )
         return report.column_table(self.scaler_, counted, getattr(self, "feature_names_in_", None))
 
     def __sklearn_tags__(self) -> Tags:
@@ -227,7 +230,7 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
         check_is_fitted(self)
         table, names = self._read(X, reset=False)
         rows = as_numbers(table, self.scaler_.columns, names)
-        if self.scaler_.columns:
+        if self.scaler_.columns:  # which a model in format 1 has not, nor any importances
             report.warn_of_unseen_levels(rows, self.scaler_.columns, self.feature_importances_)
         present = self._twin_logits(rows)
         if self._back_off:

@@ -15,14 +15,18 @@ from sklearn.preprocessing import StandardScaler
 
 from twinlib.arrays import Array, Matrix, dense, distinct_rows
 from twinlib.selection.auto.cells import is_missing
+from twinlib.selection.auto.encoding import MANY_VALUES
 from twinlib.selection.auto.observations import Observations
 from twinlib.selection.auto.scaling import finite
 
 # Near-duplicates differ by at most this many standard deviations, as a root mean square.
 NEAR = 0.05
 SKETCH_DIMENSIONS = 16
-# Copies stand apart. With more rows than this just outside it, and half as many as inside, a
-# cluster is a patch of a dense cloud. Leaving such patches out whole would double a fit's time.
+# A key fixes a column if this fraction of rows agree there with the first of their key. It marks
+# copies if it fixes this fraction of the columns.
+FIXED = 0.8
+# Copies stand apart. A cluster is only a patch of a dense cloud if the ring around it holds more
+# than so many rows, and more than half as many as it does. Grouping those doubles a fit's time.
 CROWD = 64
 
 
@@ -47,7 +51,8 @@ class Duplicates(NamedTuple):
     copies: Array  # (n_rows,), how many of the table's rows each stands for
     equal: Array  # (n_rows,), clusters of equal rows, which differ in their classes
     near: Array  # (n_rows,), clusters of near-duplicates
-    sketch: Sketch
+    sketch: Sketch  # of all the columns
+    near_sketch: Sketch  # of those in which near-duplicates agree
 
 
 def numbered(groups: ArrayLike, n_rows: int) -> Array:
@@ -70,33 +75,49 @@ def group_duplicates(
 
     ``categories`` are the positions of the columns that hold levels' codes.
     """
-    is_row_number = [False] if sparse.issparse(rows.X) else list(map(_is_row_number, rows.X.T))
     equal = _first_equal(finite(rows.X))
     keys = equal * len(rows.totals) + rows.codes
-    kept, place, copies = np.unique(keys, True, True, True)[1:]
+    _, kept, place, copies = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
     rows = replace(rows[kept], weights=np.bincount(place, rows.weights))
-    equal = equal[kept].searchsorted(equal[kept])
+    equal = equal[kept].searchsorted(equal[kept])  # Equal rows now stand together, leader first.
 
-    sketch = _sketch(finite(rows.X), categories, np.flatnonzero(is_row_number), rng)
-    near = _leaders(sketch.points(rows.X))[equal]
+    X = finite(rows.X)
+    sketch = _sketch(X, categories, rng)
+    agrees = (
+        np.ones(len(sketch.columns), bool)
+        if sparse.issparse(X)
+        else ~_hide_copies(X[:, sketch.columns])
+    )
+    near_sketch = Sketch(sketch.columns[agrees], sketch.directions[agrees])
+    near = _leaders(near_sketch.points(X))[equal]
     # Near rows of different classes are no copies of each other.
     is_mixed = np.isin(near, near[rows.codes != rows.codes[near]])
     groups = np.where(is_mixed, equal, near)
-    return Duplicates(replace(rows, groups=groups), copies, equal, near, sketch)
+    return Duplicates(replace(rows, groups=groups), copies, equal, near, sketch, near_sketch)
 
 
-def _sketch(X: Matrix, categories: list[int], ignored: Array, rng: np.random.Generator) -> Sketch:
+def _sketch(X: Matrix, categories: list[int], rng: np.random.Generator) -> Sketch:
     spreads = StandardScaler(with_mean=False).fit(X).scale_
     spreads[categories] = 1.0  # Different levels are never near.
-    varies = np.ravel(dense(X.max(axis=0) - X.min(axis=0))) > 0
-    columns = np.setdiff1d(np.flatnonzero(varies), ignored)
+    columns = np.flatnonzero(dense(X.max(axis=0) - X.min(axis=0)))
     directions = rng.normal(size=(len(columns), SKETCH_DIMENSIONS))
     return Sketch(columns, directions / spreads[columns, None] / np.sqrt(directions.size))
 
 
-def _is_row_number(column: Array) -> bool:
-    """A row number would hide copies."""
-    return not (column % 1).any() and len(np.unique(column)) == len(column)
+def _hide_copies(X: Array) -> Array:
+    """Mark the columns in which copies would differ: a row number, or what a join has added."""
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0)
+    hides = (n_values == len(X)) & ~(X % 1).any(axis=0)
+    # A key has many values, which repeat. If it fixes most columns, a join added the others.
+    n_keys = n_values * (n_values <= len(X) / 2)
+    if n_keys.max(initial=0) > MANY_VALUES:
+        _, first, place = np.unique(X[:, n_keys.argmax()], return_index=True, return_inverse=True)
+        is_fixed = np.mean(X[first[place]] == X, axis=0) > FIXED
+        if is_fixed.mean() >= FIXED:
+            return ~is_fixed
+    return hides
 
 
 def _first_equal(X: Matrix) -> Array:

@@ -36,13 +36,13 @@ def find_interpolated(X: Matrix, codes: Array, rng: np.random.Generator) -> Arra
 
     def between(rows: Array, members: Array, sample: Array) -> Array:
         marks = [np.zeros(0, dtype=bool)]
-        for piece, squares in squared_distances(X[rows], X[members], None):  # in SMOTE's own units
+        for chunk, squares in squared_distances(X[rows], X[members], None):  # in SMOTE's own units
             near = members[squares.argpartition(min(NEIGHBOURS, len(members) - 1))[:, :NEIGHBOURS]]
-            steps = _unit(Z[near] - Z[rows[piece], None])  # (n_piece, n_neighbours, n_columns)
+            steps = _unit(Z[near] - Z[rows[chunk], None])  # (n_chunk, n_neighbours, n_columns)
             cosines = (steps @ steps.swapaxes(1, 2)).min(axis=2)
             is_between = cosines.min(axis=1) < -_STRAIGHT
             lines = steps[is_between, cosines[is_between].argmin(axis=1), :, None]
-            to_sample = _unit(Z[sample] - Z[rows[piece][is_between], None])
+            to_sample = _unit(Z[sample] - Z[rows[chunk][is_between], None])
             is_between[is_between] = (abs(to_sample @ lines) > _STRAIGHT).mean(axis=(1, 2)) < LAW
             marks.append(is_between)
         return np.concatenate(marks)
@@ -53,7 +53,8 @@ def find_interpolated(X: Matrix, codes: Array, rng: np.random.Generator) -> Arra
         probes = sample[:PROBES]
         if between(probes[is_new[probes]], members, sample).sum() <= NOTICEABLE * len(probes):
             continue
-        for _ in range(2):  # the first to go were crowding out the ends of the others' lines
+        # Marked rows may have filled the places of others' neighbours, so look again without them.
+        for _ in range(2):
             left = members[~found[members]]
             for block in (left[b] for b in _neighbourhoods(Z[left], COMPARED_ROWS, rng)):
                 found[block[is_new[block]]] = between(block[is_new[block]], block, sample)
