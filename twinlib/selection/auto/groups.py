@@ -85,11 +85,7 @@ def group_duplicates(
 
     X = finite(rows.X)
     sketch = _sketch(X, categories, rng)
-    agrees = (
-        np.ones(len(sketch.columns), bool)
-        if sparse.issparse(X)
-        else ~_hide_copies(X[:, sketch.columns])
-    )
+    agrees = ~_hide_copies(X[:, sketch.columns])
     near_sketch = Sketch(sketch.columns[agrees], sketch.directions[agrees])
     near = _leaders(near_sketch.points(X))[equal]
     # Near rows of different classes are no copies of each other.
@@ -106,8 +102,10 @@ def _sketch(X: Matrix, categories: list[int], rng: np.random.Generator) -> Sketc
     return Sketch(columns, directions / spreads[columns, None] / np.sqrt(directions.size))
 
 
-def _hide_copies(X: Array) -> Array:
+def _hide_copies(X: Matrix) -> Array:
     """Mark the columns in which copies would differ: a row number, or what a join has added."""
+    if sparse.issparse(X):
+        return np.zeros(X.shape[1], dtype=bool)
     n_values = 1 + np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0)
     hides = (n_values == len(X)) & ~(X % 1).any(axis=0)
     # A key has many values, which repeat. If it fixes most columns, a join added the others.
