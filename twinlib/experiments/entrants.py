@@ -8,6 +8,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 
 from twinlib.base.classifier import unlabelled_label
+from twinlib.selection.search.candidates import configured
 
 # scikit-learn's semi-supervised models have no such parameter. For them it is always -1.
 _MINUS_ONE = LabelPropagation, LabelSpreading, SelfTrainingClassifier
@@ -24,7 +25,7 @@ class Entrant(NamedTuple):
         """Return the grids for a data set. A misspelt parameter fails before any fit."""
         grids = ParameterGrid(self.grid(X) if callable(self.grid) else self.grid or {}).param_grid
         for part in grids:
-            clone(self.model).set_params(**clone(ParameterGrid(part)[0], safe=False))
+            configured(self.model, ParameterGrid(part)[0])
             if any(name.rpartition("__")[2] == "unlabelled_label" for name in part):
                 raise ValueError(f"Set unlabelled_label on the model {self.name!r}, not its grid.")
         return list(grids)

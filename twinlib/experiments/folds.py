@@ -7,12 +7,7 @@ import numpy as np
 import pandas as pd
 from narwhals.dependencies import is_into_dataframe
 from scipy import sparse
-from sklearn.model_selection import (
-    GroupKFold,
-    KFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-)
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from twinlib.arrays import Array
 from twinlib.selection.search.splits import draw_splits, labelled_positions, take_labels, take_rows

@@ -70,9 +70,9 @@ def gaps_by_dataset(
     by_dataset = _differences(results, model, rival, column).groupby("dataset", sort=False)
     if by_dataset.size().min() < 2:
         raise ValueError("gaps_by_dataset needs at least two folds of each data set.")
-    overlap = mean_scores(results, "n_test")[model] / mean_scores(results, "n_train")[model]
+    ratio = mean_scores(results, "n_test")[model] / mean_scores(results, "n_train")[model]
     scale = mean_scores(results, column)[model].abs()
-    rows = {name: _interval(folds, overlap[name], level, scale[name]) for name, folds in by_dataset}
+    rows = {name: _interval(folds, ratio[name], level, scale[name]) for name, folds in by_dataset}
     return pd.DataFrame(rows).T
 
 
@@ -83,12 +83,15 @@ def _differences(results: pd.DataFrame, model: str, rival: str, column: str) -> 
     return scores[model] - scores[rival]
 
 
-def _interval(differences: pd.Series, overlap: float, level: float, scale: float) -> pd.Series:
-    """Return Student's interval, without the digits that are rounding in scores of this scale."""
+def _interval(differences: pd.Series, ratio: float, level: float, scale: float) -> pd.Series:
+    """Return Student's interval, without the digits that are rounding in scores of this scale.
+
+    ``ratio`` is n_test / n_train in the corrected resampled t-test, and 0 in the plain one.
+    """
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
-    error = differences.std() * np.sqrt(1 / len(differences) + overlap)
-    reach = stats.t.ppf((1 + level) / 2, len(differences) - 1) * error
-    ends = differences.mean() + pd.Series({"gap": 0.0, "low": -reach, "high": reach})
+    error = differences.std() * np.sqrt(1 / len(differences) + ratio)
+    half_width = stats.t.ppf((1 + level) / 2, len(differences) - 1) * error
+    ends = differences.mean() + pd.Series({"gap": 0.0, "low": -half_width, "high": half_width})
     decimals = DIGITS - int(np.ceil(np.log10(scale))) if 0 < scale < np.inf else DIGITS
     return ends.round(decimals) + 0.0  # Adding 0 turns -0 into 0.

@@ -19,7 +19,7 @@ _OTHER_COLUMNS = {
 }
 
 
-class Reading(NamedTuple):
+class ColumnFormat(NamedTuple):
     """How to compare and print a column of the results."""
 
     direction: int
@@ -30,14 +30,15 @@ class Reading(NamedTuple):
     """Whether they are fractions, as a classifier's scores are."""
 
 
-def reading(results: pd.DataFrame, column: str) -> Reading:
+def column_format(results: pd.DataFrame, column: str) -> ColumnFormat:
     """Say how to read a column. Results made by hand count as a classifier's scores."""
     if column in _TIMES or NEGATED + column in results:
-        return Reading(direction=-1, sign=1, percent=False)
+        return ColumnFormat(direction=-1, sign=1, percent=False)
     names = results["metric"] if column == "score" and "metric" in results else [column]
     if all(str(name).startswith(NEGATED) for name in names):
-        return Reading(direction=1, sign=-1, percent=False)
-    return Reading(direction=1, sign=1, percent="regression" not in set(results.get("task", ())))
+        return ColumnFormat(direction=1, sign=-1, percent=False)
+    is_regression = "regression" in set(results.get("task", ()))
+    return ColumnFormat(direction=1, sign=1, percent=not is_regression)
 
 
 def named_scorers(scoring: Any, task: str) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class _Noise:
                 f"rate must be a fraction of the rows, from 0 to 1, not {self.rate!r}."
             )
 
-    def _victims(self, count: int, rng: np.random.Generator) -> Array:
+    def _noisy_rows(self, count: int, rng: np.random.Generator) -> Array:
         """Choose rows. For one seed, a higher rate adds to those of a lower rate."""
         return rng.permutation(count)[: round(self.rate * count)]
 
@@ -56,7 +56,7 @@ class LabelNoise(_Noise):
         if len(classes) < 2:
             raise ValueError("Label noise needs at least two classes.")
         rng = np.random.default_rng(seed)
-        rows = self._victims(len(codes), rng)
+        rows = self._noisy_rows(len(codes), rng)
         codes[rows] += rng.integers(1, len(classes), len(rows))
         return X, classes[codes % len(classes)]
 
@@ -97,6 +97,6 @@ class Outliers(_Noise):
             refuse_columns_of_other_types(X)
         moved = check_array(X, dtype=np.float64, order="C", copy=True)
         rng = np.random.default_rng(seed)
-        rows = self._victims(len(moved), rng)
+        rows = self._noisy_rows(len(moved), rng)
         moved[rows] += self.size * moved.std(axis=0) * rng.normal(size=moved[rows].shape)
         return frame_like(X, moved), y

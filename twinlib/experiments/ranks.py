@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from twinlib.arrays import Array
-from twinlib.experiments.metrics import reading
+from twinlib.experiments.metrics import column_format
 from twinlib.experiments.results import complete, merge_ties, require_models, tied_means
 
 # SciPy's p-value with ties is exact up to this many data sets, and from a normal curve beyond.
@@ -62,7 +62,7 @@ def rank_tests(results: pd.DataFrame, column: str = "score") -> RankTests:
     -------
     RankTests
     """
-    means = _enough(_merits(results, column))
+    means = _enough(_signed_means(results, column))
     friedman_p = friedman_test(results, column).chi2_p if means.shape[1] > 2 else np.nan
     scores = means.to_numpy().T
     pairs = list(combinations(range(len(scores)), 2))
@@ -105,10 +105,10 @@ def friedman_test(
     explained = between / total if total else 0.0
     chi2 = n * (k - 1) * explained
     f = (n - 1) * explained / (1 - explained) if explained < 1 else np.inf
-    f_law = stats.f(k - 1, (k - 1) * (n - 1))
+    null = stats.f(k - 1, (k - 1) * (n - 1))  # F's null distribution
     q = stats.studentized_range.isf(alpha, k, np.inf) / np.sqrt(2)
     difference = q * np.sqrt(k * (k + 1) / (6 * n))
-    found = chi2, stats.chi2.sf(chi2, k - 1), f, f_law.sf(f), f_law.isf(alpha), difference
+    found = chi2, stats.chi2.sf(chi2, k - 1), f, null.sf(f), null.isf(alpha), difference
     return FriedmanTest(*map(float, found))
 
 
@@ -140,7 +140,7 @@ def win_tie_loss(results: pd.DataFrame, model: str, column: str = "score") -> pd
        win  tie  loss    p
     b    2    1     0  0.5
     """
-    means = _merits(results, column)
+    means = _signed_means(results, column)
     require_models(means, model)
     rivals, own = means.drop(columns=model), means[model]
     outcomes = {"win": rivals.lt, "tie": rivals.eq, "loss": rivals.gt}
@@ -152,12 +152,12 @@ def win_tie_loss(results: pd.DataFrame, model: str, column: str = "score") -> pd
 
 def ranks(results: pd.DataFrame, column: str) -> pd.DataFrame:
     """Rank the models (columns) on each data set (rows). The best is 1, and ties are averaged."""
-    return _merits(results, column).rank(axis=1, ascending=False)
+    return _signed_means(results, column).rank(axis=1, ascending=False)
 
 
-def _merits(results: pd.DataFrame, column: str) -> pd.DataFrame:
+def _signed_means(results: pd.DataFrame, column: str) -> pd.DataFrame:
     """Return the mean scores, signed so that higher is better."""
-    return complete(tied_means(results, column)) * reading(results, column).direction
+    return complete(tied_means(results, column)) * column_format(results, column).direction
 
 
 def _enough(table: pd.DataFrame) -> pd.DataFrame:

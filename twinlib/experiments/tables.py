@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from twinlib.experiments.metrics import reading
+from twinlib.experiments.metrics import column_format
 from twinlib.experiments.results import mean_scores, over_folds, significant
 
 MISSING = "–"
@@ -20,7 +20,7 @@ class Printed:
     ) -> None:
         if not (digits is None or (isinstance(digits, int | np.integer) and digits >= 0)):
             raise ValueError(f"digits must be None or an integer of at least 0, not {digits!r}.")
-        means, how = mean_scores(results, column), reading(results, column)
+        means, how = mean_scores(results, column), column_format(results, column)
         self.percent = how.percent if percent is None else percent
         unit = 100 if self.percent else 1
         self.means = means * unit * how.sign

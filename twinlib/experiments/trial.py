@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
@@ -15,6 +15,7 @@ from twinlib.base.estimator import TwinEstimator
 from twinlib.experiments.folds import Dataset, Folds, draw_folds
 from twinlib.experiments.results import merge_ties
 from twinlib.selection.search import TwinSearchCV
+from twinlib.selection.search.candidates import configured
 from twinlib.selection.search.splits import labelled_positions
 
 Noise = Callable[[Any, Any, int], tuple[Any, Any]]
@@ -62,7 +63,7 @@ class Trial:
             testing = rows.take_labelled(test)
             if self.nested:
                 best, search_time = self._search(training, self.inner_cv)
-            chosen = clone(pipeline).set_params(**clone(candidates[best], safe=False))
+            chosen = configured(pipeline, candidates[best])
             *preparation, (_, model) = chosen.steps
             X = chosen[:-1].fit_transform(training.X, training.y) if preparation else training.X
             start = perf_counter()
@@ -73,7 +74,7 @@ class Trial:
         return records
 
     def _training_rows(self, rows: Dataset, fold: int) -> tuple[Dataset, int]:
-        """Return a training fold with its labelled rows spoilt, and the count of those."""
+        """Return a training fold with noise in its labelled rows, and the count of those."""
         labelled = labelled_positions(rows.y, self.unlabelled_label)
         clean = rows if labelled is None else rows.take_labelled(labelled)
         if self.noise is None:

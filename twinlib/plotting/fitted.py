@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
+from twinlib.arrays import Array
 from twinlib.base.classifier import unlabelled_label
-
-Array = NDArray[np.float64]
 
 # The code of a row that has no class.
 NO_CLASS = -1
@@ -41,7 +40,7 @@ def _unwrap(model: Any) -> tuple[Any, Any]:
     return getattr(model, "best_estimator_", None), getattr(model, "scaler_", None)
 
 
-def codes_among(classes: list[Any], labels: ArrayLike, unlabelled: Any) -> NDArray[np.intp]:
+def codes_among(classes: list[Any], labels: ArrayLike, unlabelled: Any) -> Array:
     """Give each label's position among the classes, which decides its colour, or NO_CLASS."""
     codes = {label: index for index, label in enumerate(classes)}
     if unlabelled is not None:
@@ -52,7 +51,7 @@ def codes_among(classes: list[Any], labels: ArrayLike, unlabelled: Any) -> NDArr
     return np.array([codes[label] for label in given])
 
 
-def class_codes(model: Any, labels: ArrayLike) -> NDArray[np.intp]:
+def class_codes(model: Any, labels: ArrayLike) -> Array:
     """Give each label's position in the model's ``classes_``, or NO_CLASS."""
     inner = last_step(model)
     # scikit-learn's semi-supervised models, which have a transduction_, always take −1.
@@ -60,7 +59,7 @@ def class_codes(model: Any, labels: ArrayLike) -> NDArray[np.intp]:
     return codes_among(model.classes_.tolist(), labels, marker)
 
 
-def margins(model: Any, X: Any, y: ArrayLike, plane: int | None) -> tuple[Array, NDArray[np.intp]]:
+def margins(model: Any, X: Any, y: ArrayLike, plane: int | None) -> tuple[Array, Array]:
     """Give each labelled row's sign times plane 1, plane 2 or the decision, and its class code."""
     if plane not in (None, 1, 2):
         raise ValueError(f"plane must be 1, 2 or None, not {plane!r}.")

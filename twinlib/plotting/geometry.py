@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from contourpy import LineType, contour_generator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import check_X_y
 
-from twinlib.arrays import column_names, frame_like
-from twinlib.plotting.fitted import Array, last_step, plane_values
+from twinlib.arrays import Array, column_names, frame_like
+from twinlib.plotting.fitted import last_step, plane_values
+from twinlib.plotting.style import INK, class_color
 
 
 class Scene:
@@ -41,7 +42,7 @@ class Scene:
         """Give the grid's nodes as rows, under the column names that the model was fitted on."""
         return frame_like(self.source, _nodes(self.xs, self.ys))
 
-    def image(self, values: ArrayLike) -> NDArray[Any]:
+    def image(self, values: ArrayLike) -> Array:
         """Fold one value per node of the grid into its two dimensions."""
         return np.reshape(values, (len(self.ys), len(self.xs)))
 
@@ -69,10 +70,10 @@ def _accepts(model: Any, rows: Any) -> bool:
 
 @dataclass(frozen=True)
 class Curve:
-    """Where one plane cuts a scene. ``class_index`` is None if the plane has no class."""
+    """Where one plane cuts a scene."""
 
     name: str
-    class_index: int | None
+    color: str
     pieces: list[Array]
 
 
@@ -82,17 +83,15 @@ def plane_curves(model: Any, scene: Scene) -> list[Curve]:
         values = model.decision_function(scene.grid())
         if values.ndim != 1:
             raise ValueError("With more than two classes, only a twin model has planes to draw.")
-        return [Curve("plane", None, scene.zero_lines(values))]
+        return [Curve("plane", INK, scene.zero_lines(values))]
 
     columns = plane_values(model, scene.grid()).T
     classes = list(model.classes_)
     curves = []
     for values, sides in zip(columns, last_step(model).plane_classes_, strict=True):
         # A plane that hugs "the rest" is known by the one class that it pushes away.
-        word, label = (
-            ("near", sides.own[0]) if len(sides.own) == 1 else ("far from", sides.other[0])
-        )
-        curves.append(
-            Curve(f"plane {word} {label}", classes.index(label), scene.zero_lines(values))
-        )
+        is_near = len(sides.own) == 1
+        word, label = ("near", sides.own[0]) if is_near else ("far from", sides.other[0])
+        color = class_color(classes.index(label))
+        curves.append(Curve(f"plane {word} {label}", color, scene.zero_lines(values)))
     return curves

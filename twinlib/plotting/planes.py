@@ -15,7 +15,6 @@ from twinlib.plotting.fitted import NO_CLASS, class_codes, codes_among, last_ste
 from twinlib.plotting.geometry import Scene, plane_curves
 from twinlib.plotting.style import (
     GREY,
-    INK,
     REGION_OPACITY,
     add_legend,
     class_color,
@@ -107,8 +106,8 @@ def plot_planes(
         _draw_regions(ax, model, scene)
     for curve in curves:
         if curve.pieces:
-            color = INK if curve.class_index is None else class_color(curve.class_index)
-            lines = LineCollection(curve.pieces, colors=color, label=literal(curve.name), zorder=3)
+            label = literal(curve.name)
+            lines = LineCollection(curve.pieces, colors=curve.color, label=label, zorder=3)
             ax.add_collection(lines)
     return _draw_points(ax, scene, model.classes_, class_codes(model, y), legend)
 

@@ -12,10 +12,11 @@ import plotly.graph_objects as go
 from contourpy import FillType, contour_generator
 from matplotlib.colors import to_rgb
 from matplotlib.path import Path
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from twinlib.plotting.fitted import NO_CLASS, Array, class_codes, margins
+from twinlib.arrays import Array
+from twinlib.plotting.fitted import NO_CLASS, class_codes, margins
 from twinlib.plotting.geometry import Scene, plane_curves
 from twinlib.plotting.style import COLORS, GREY, INK, REGION_OPACITY, short
 
@@ -33,7 +34,7 @@ class _Fit:
 
     shapes: list[Trace]
     margins: Array
-    codes: NDArray[np.intp]
+    codes: Array
     accuracy: float
 
 
@@ -119,13 +120,13 @@ def explore(
         [*fit.shapes, *_histogram(fit, bars, edges)] for fit, bars in zip(fits, counts, strict=True)
     ]
 
-    traces, controls = _wire(frames, values, active, labels or {})
+    traces, controls = _sliders(frames, values, active, labels or {})
     layout = _layout(scene, edges, plane, len(controls))
     points = _points(scene, classes, class_codes(models[0], y))
     return go.Figure([*traces, *points], {**layout, "sliders": controls})
 
 
-def _wire(
+def _sliders(
     frames: list[list[Trace]],
     values: Mapping[str, list[Any]],
     active: Mapping[str, int],
@@ -197,8 +198,7 @@ def _shapes(model: Any, scene: Scene) -> list[Trace]:
         traces.append({**_path(path), **fill})
     for curve in plane_curves(model, scene):
         path = [point for piece in curve.pieces for point in (*_thin(piece, scene), [np.nan] * 2)]
-        color = INK if curve.class_index is None else COLORS[curve.class_index]
-        line = {"color": color, "width": 2.5}
+        line = {"color": curve.color, "width": 2.5}
         traces.append({**_path(path), "mode": "lines", "line": line})
     return traces
 
@@ -244,7 +244,7 @@ def _histogram(fit: _Fit, counts: Array, edges: Array) -> list[Trace]:
     return [*bars, {**text, "xaxis": "x3", "yaxis": "y3", "cliponaxis": False}]
 
 
-def _points(scene: Scene, classes: Any, codes: NDArray[np.intp]) -> list[Trace]:
+def _points(scene: Scene, classes: Any, codes: Array) -> list[Trace]:
     kinds = {
         NO_CLASS: ("no label", GREY, "circle", 4),
         0: (f"class {_text(classes[0])}", COLORS[0], "circle", 6),
