@@ -258,7 +258,7 @@ class TwinSearchCV(Stored, GridSearchCV):
         )
         with limit():  # for workers that are threads; a process must set its own
             parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch)
-            return parallel(tqdm(tasks, total=n_tasks, unit="fold") if self.verbose else tasks)
+            return parallel(tqdm(tasks, total=n_tasks, unit="fold") if self.verbose > 0 else tasks)
 
     def _check_refit(self, keys: list[str]) -> None:
         if self.refit and not callable(self.refit) and self.refit not in keys:
