@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 from tests.cases import assert_close
 from twinlib import AutoTwinSVM
@@ -204,6 +205,19 @@ def test_a_numeric_column_that_was_empty_may_hold_anything_later():
     X = beside_noise(np.nan)
     model = AutoTwinSVM().fit(X, NOISE > 0)
     assert_close(model.predict_proba(X.assign(a="late")), model.predict_proba(X), 0)
+
+
+def test_a_model_with_an_empty_column_takes_sparse_rows():
+    X = np.column_stack([np.full(200, np.nan), NOISE])
+    model = AutoTwinSVM().fit(X, NOISE > 0)
+    assert_close(model.predict_proba(sparse.csr_array(X)), model.predict_proba(X), 0)
+
+
+def test_new_levels_warn_where_only_their_counts_know_the_class():
+    X = pd.DataFrame({"town": pd.Categorical(np.arange(200) % 40)})
+    model = AutoTwinSVM().fit(X, np.arange(200) % 40 // 2)
+    with pytest.warns(UserWarning, match="values in column 'town' were not among"):
+        model.predict(X.assign(town=-5))
 
 
 @pytest.mark.parametrize("fill", [np.nan, 0.0, 1.0])

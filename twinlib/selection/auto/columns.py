@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from scipy import sparse
 
-from twinlib.arrays import Array, Matrix, name_columns
+from twinlib.arrays import Array, Matrix, dense, name_columns
 from twinlib.selection.auto.cells import (
     DAY,
     EPOCH,
@@ -67,7 +67,7 @@ def as_numbers(cells: Matrix, columns: list[Column], names: Any = None) -> Matri
         X = cells.astype(float, copy=False)
     else:
         columns = columns or [_number(name_columns([j], names)) for j in range(cells.shape[1])]
-        X = np.column_stack(list(map(_convert, cells.T, columns)))
+        X = np.column_stack(list(map(_convert, dense(cells).T, columns)))
     if np.isinf(X.data if sparse.issparse(X) else X).any():
         found = np.unique(sources(columns, X.shape[1])[(abs(X) == np.inf).nonzero()[1]])
         raise ValueError(

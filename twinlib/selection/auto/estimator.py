@@ -189,10 +189,13 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     def columns_(self) -> list[dict[str, Any]]:
         """How each column was read, or why it was left out."""
         check_is_fitted(self)
-        counted = (
-            self._back_off.tables[-1].sketch.columns if self._back_off else np.zeros(0, dtype=int)
-        )
-        return report.column_table(self.scaler_, counted, getattr(self, "feature_names_in_", None))
+        names = getattr(self, "feature_names_in_", None)
+        return report.column_table(self.scaler_, self._counted, names)
+
+    @property
+    def _counted(self) -> Array:
+        """The columns of numbers by which the back-off knows a row that recurs."""
+        return self._back_off.tables[-1].sketch.columns if self._back_off else np.zeros(0, int)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -211,7 +214,7 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     def _labelled(
         self, table: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> tuple[Observations, Array, Array]:
-        """Set ``classes_``. Return the rows that have weight, their classes and those's weights."""
+        """Set ``classes_``. Return the rows that have weight, their classes and the class weights."""
         # A twin model checks the labels and weights, with each row's position for its features.
         positions = np.arange(table.shape[0])
         model = LSTWSVM(class_weight=self.class_weight)
@@ -230,8 +233,8 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
         check_is_fitted(self)
         table, names = self._read(X, reset=False)
         rows = as_numbers(table, self.scaler_.columns, names)
-        if self.scaler_.columns:  # which a model in format 1 has not, nor any importances
-            report.warn_of_unseen_levels(rows, self.scaler_.columns, self.feature_importances_)
+        if columns := self.scaler_.columns:  # A model of format 1 has none, and no importances.
+            report.warn_of_unseen_levels(rows, columns, self.feature_importances_, self._counted)
         present = self._twin_logits(rows)
         if self._back_off:
             present = self._back_off.update(present, rows)

@@ -11,7 +11,8 @@ from twinlib.selection.auto.scaling import Scaler
 
 # Fewer rows, or fewer classes, than this say too little to warn of.
 SIZEABLE = 20
-# A column matters if it has this much of the importance, or its even part.
+# A column matters if it has this much of the importance, or its even part, or if the back-off
+# reads it.
 IMPORTANT = 0.05
 
 
@@ -67,12 +68,14 @@ def warn_of_identifiers(columns: list[Column], names: Any) -> None:
         )
 
 
-def warn_of_unseen_levels(X: Matrix, columns: list[Column], importances: Array) -> None:
+def warn_of_unseen_levels(
+    X: Matrix, columns: list[Column], importances: Array, counted: Array
+) -> None:
     """Warn if a category that matters is mostly new. X holds the rows as numbers."""
     for j, source in enumerate(sources(columns, 0) if X.shape[0] >= SIZEABLE else ()):
         column = columns[source]
         is_watched = column["kind"] == "category" and not _is_identifier(column)
-        matters = importances[source] >= min(IMPORTANT, 1 / len(columns))
+        matters = j in counted or importances[source] >= min(IMPORTANT, 1 / len(columns))
         if is_watched and matters and (unseen := np.mean(X[:, j] == UNSEEN)) > 0.5:
             warnings.warn(
                 f"{unseen:.0%} of the values in {column['name']} were not among its levels in "
