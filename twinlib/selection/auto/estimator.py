@@ -214,7 +214,7 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     def _labelled(
         self, table: Matrix, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> tuple[Observations, Array, Array]:
-        """Set ``classes_``. Return the rows that have weight, their classes and the class weights."""
+        """Set ``classes_``. Return the rows that count, their classes and the class weights."""
         # A twin model checks the labels and weights, with each row's position for its features.
         positions = np.arange(table.shape[0])
         model = LSTWSVM(class_weight=self.class_weight)
