@@ -200,14 +200,6 @@ def test_earlier_steps_see_each_training_fold_once():
         assert_array_equal(rows, X[train])
 
 
-def test_a_set_of_scorers_is_read_as_a_list():
-    ours, theirs = (
-        search(LSTWSVM(), {"c1": PAIR}, scoring=kind(["accuracy"]), refit="accuracy")
-        for search, kind in [(TwinSearchCV, set), (GridSearchCV, list)]
-    )
-    assert_same_scores(ours.fit(*sample("bupa")), theirs.fit(*sample("bupa")))
-
-
 def test_the_times_add_up_to_no_more_than_the_search_took():
     grid = {"c1": PAIR, "multi_class": ["ovo", "ovr"], "center": [True, False]}
     data, started = sample("vehicle"), time.perf_counter()
@@ -382,17 +374,23 @@ def test_other_frames(table):
         ({"param_grid": {"c1": 1}}, "'c1' needs to be a list"),
         ({"param_grid": []}, "No fits were performed"),
         ({"scoring": "no such score"}, "'scoring' parameter"),
+        ({"scoring": {"accuracy", "f1"}, "refit": False}, "'scoring' parameter"),
         ({"scoring": [], "refit": False}, "Empty list"),
         ({"scoring": ["accuracy", "accuracy"], "refit": False}, "Duplicate"),
         ({"scoring": ["accuracy", "f1"]}, "multi-metric.*refit"),
         ({"scoring": lambda model, X, y: {"a": 1}}, "multi-metric.*refit"),
+        ({"n_jobs": 1.5}, "'n_jobs' parameter"),
+        ({"refit": None}, "'refit' parameter"),
         ({"refit": lambda results: -1}, "out of range"),
         ({"refit": lambda results: 2}, "out of range"),
-        ({"refit": lambda results: 0.0}, "must be integers"),
+        ({"refit": lambda results: 0.0}, "not an integer"),
         ({"cv": 1}, "n_splits=2 or more"),
         ({"cv": "five"}, "cv.*five"),
-        ({"error_score": "ignore"}, "error_score must be"),
-        ({"error_score": None}, "error_score must be"),
+        ({"verbose": -1}, "'verbose' parameter"),
+        ({"pre_dispatch": None}, "'pre_dispatch' parameter"),
+        ({"error_score": "ignore"}, "'error_score' parameter"),
+        ({"error_score": None}, "'error_score' parameter"),
+        ({"return_train_score": "yes"}, "'return_train_score' parameter"),
     ],
     ids=lambda value: ", ".join(value) if isinstance(value, dict) else "",
 )

@@ -87,7 +87,9 @@ def group_duplicates(
     sketch = _sketch(X, categories, rng)
     agrees = ~_hide_copies(X[:, sketch.columns])
     near_sketch = Sketch(sketch.columns[agrees], sketch.directions[agrees])
-    near = _leaders(near_sketch.points(X))[equal]
+    # A k-d tree takes quadratic time on equal points, so each goes in once.
+    distinct, place = np.unique(_first_equal(X[:, near_sketch.columns]), return_inverse=True)
+    near = distinct[_leaders(near_sketch.points(X[distinct]))][place]
     # Near rows of different classes are no copies of each other.
     is_mixed = np.isin(near, near[rows.codes != rows.codes[near]])
     groups = np.where(is_mixed, equal, near)

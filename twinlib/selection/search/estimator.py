@@ -4,9 +4,10 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Self
 
+import numpy as np
 import sklearn
 from joblib import effective_n_jobs
 from sklearn.base import is_classifier
@@ -18,6 +19,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from twinlib.base.estimator import all_or_nothing
+from twinlib.base.parameters import NONE, WHOLE, Allowed, one_of
 from twinlib.base.stored import Stored
 from twinlib.engine.data.distributed import in_memory
 from twinlib.engine.data.labels import as_response, as_weights, distinct_labels, labels_with_a_class
@@ -37,8 +39,25 @@ from twinlib.selection.search.fallback import (
 )
 from twinlib.selection.search.fold import Fold, FoldSearch, make_folds
 from twinlib.selection.search.results import FoldResults, first_refusal, report_failures, tabulate
-from twinlib.selection.search.scoring import Metric, read_metrics
+from twinlib.selection.search.scoring import Metric, precomputed_lazily, read_metrics
 from twinlib.selection.search.shared_fit import RecipeGrid, recipe_grids
+
+
+def _of_type(kind: Any, words: str) -> Allowed:
+    return Allowed(lambda value: isinstance(value, kind), words)
+
+
+# ``ParameterGrid`` and ``check_cv`` check the other parameters.
+_BOOLEAN = _of_type(bool | np.bool_, "True or False")
+_ALLOWED = {
+    "scoring": _of_type(str | list | tuple | dict | Callable, "a scorer, list or dict") | NONE,
+    "n_jobs": _of_type(Integral, "an integer") | NONE,
+    "refit": _of_type(str | Callable, "a score's name, a callable") | _BOOLEAN,
+    "verbose": WHOLE | _BOOLEAN,
+    "pre_dispatch": _of_type(Integral | str, "an integer or a string"),
+    "error_score": one_of("raise") | _of_type(Real, "a number"),
+    "return_train_score": _BOOLEAN,
+}
 
 
 class TwinSearchCV(Stored, GridSearchCV):
@@ -139,8 +158,8 @@ class TwinSearchCV(Stored, GridSearchCV):
         -------
         self
         """
-        if self.error_score != "raise" and not isinstance(self.error_score, Real):
-            raise ValueError(f"error_score must be 'raise' or a number, not {self.error_score!r}.")
+        for name, allowed in _ALLOWED.items():
+            allowed.check(name, getattr(self, name), self)
         candidates = list(ParameterGrid(self.param_grid))
         if not candidates:
             raise ValueError("No fits were performed: param_grid has no candidates.")
@@ -159,14 +178,16 @@ class TwinSearchCV(Stored, GridSearchCV):
         return self
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """Return the best estimator's score, by ``scoring``, on the rows that have a label.
-
-        Unless ``scoring`` is None, a Dask frame is read into memory. A Dask array is streamed.
-        """
-        label = unlabelled_label([getattr(self, "best_estimator_", None)], y, fitted=True)
+        """Return the best estimator's score, by ``scoring``, on the rows that have a label."""
+        best = getattr(self, "best_estimator_", None)
+        label = unlabelled_label([best], y, fitted=True)
         X, y, params = splits.labelled_part(splits.countable(X), y, params, label)
-        if self.scoring is not None and splits.is_dask_frame(X):
-            X = X.compute()  # no metric can count its lazy predictions
+        if best is not None and splits.is_dask_frame(X):  # no metric can count its predictions
+            key = self.refit if isinstance(self.scorer_, dict) else "score"
+            metric = read_metrics(best, self.scoring)[key]
+            if not (metric.needs_estimator(best) or reason_to_fall_back(self, [best])):
+                return metric.scorer(precomputed_lazily(best, X), X, y, **params)
+            X = X.compute()
         return super().score(X, y, **params)
 
     def _fit_by_grid_search(self, X: Any, y: Any, params: Parameters, label: Any) -> None:
@@ -242,7 +263,7 @@ class TwinSearchCV(Stored, GridSearchCV):
     def _scorers(self, metrics: dict[str, Metric]) -> Any:
         """Return the scorer, or a dict of them if several were asked for."""
         scorers = {key: metric.scorer for key, metric in metrics.items()}
-        return scorers if isinstance(self.scoring, list | tuple | set | dict) else scorers["score"]
+        return scorers if isinstance(self.scoring, list | tuple | dict) else scorers["score"]
 
     def _run_folds(
         self, folds: Iterator[Fold], groups: list[CandidateGroup], metrics: dict[str, Metric]
@@ -258,7 +279,7 @@ class TwinSearchCV(Stored, GridSearchCV):
         )
         with limit():  # for workers that are threads; a process must set its own
             parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch)
-            return parallel(tqdm(tasks, total=n_tasks, unit="fold") if self.verbose > 0 else tasks)
+            return parallel(tqdm(tasks, total=n_tasks, unit="fold") if self.verbose else tasks)
 
     def _check_refit(self, keys: list[str]) -> None:
         if self.refit and not callable(self.refit) and self.refit not in keys:
@@ -271,8 +292,10 @@ class TwinSearchCV(Stored, GridSearchCV):
         results = self.cv_results_
         if callable(self.refit):
             self.best_index_ = self.refit(results)
-            if self.best_index_ not in range(len(results["params"])):
-                raise IndexError(f"refit returned {self.best_index_!r}, which is out of range.")
+            if not isinstance(self.best_index_, Integral):
+                raise TypeError("best_index_ returned is not an integer")
+            if not 0 <= int(self.best_index_) < len(results["params"]):
+                raise IndexError("best_index_ index out of range")
         else:
             if self.multimetric_:
                 self._check_refit(keys)

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regr
 from sklearn.metrics import check_scoring
 
 from twinlib.arrays import Array
+from twinlib.engine.data.distributed import in_memory
 from twinlib.selection.g_mean import g_mean_scorer
 from twinlib.selection.search.formulas import FOR_CLASSIFIERS, FOR_REGRESSORS, Predictions, Score
 
@@ -56,7 +57,7 @@ class Metric:
 def read_metrics(estimator: Any, scoring: Any) -> dict[str, Metric]:
     """Return the metrics by their keys in ``cv_results_``."""
     check_scoring(estimator, scoring)  # refuses an empty list, or a repeated name
-    if isinstance(scoring, list | tuple | set):
+    if isinstance(scoring, list | tuple):
         scoring = {name: name for name in scoring}
     by_key = scoring if isinstance(scoring, Mapping) else {"score": scoring}
     return {key: Metric(estimator, one) for key, one in by_key.items()}
@@ -66,10 +67,10 @@ def read_metrics(estimator: Any, scoring: Any) -> dict[str, Metric]:
 class PrecomputedRegressor(RegressorMixin, BaseEstimator):
     """Hands a scorer predictions that are already made, whatever X is."""
 
-    predictions: Array
+    predictions: Any
 
     def predict(self, X: Any) -> Array:
-        return self.predictions
+        return in_memory(self.predictions)
 
 
 @dataclass
@@ -77,14 +78,14 @@ class PrecomputedClassifier(ClassifierMixin, BaseEstimator):
     """Hands a scorer predictions and decision values that are already made, whatever X is."""
 
     classes_: Array
-    predictions: Array
-    decision: Array
+    predictions: Any
+    decision: Any
 
     def predict(self, X: Any) -> Array:
-        return self.predictions
+        return in_memory(self.predictions)
 
     def decision_function(self, X: Any) -> Array:
-        return self.decision
+        return in_memory(self.decision)
 
 
 def precomputed(predictions: Predictions, i: int) -> BaseEstimator:
@@ -93,3 +94,11 @@ def precomputed(predictions: Predictions, i: int) -> BaseEstimator:
     if not len(classes):
         return PrecomputedRegressor(decision)
     return PrecomputedClassifier(classes, classes[predictions.winners[i]], decision)
+
+
+def precomputed_lazily(estimator: Any, X: Any) -> BaseEstimator:
+    """Return what stands in for an estimator on Dask rows, and fetches only its outputs."""
+    if is_regressor(estimator):
+        return PrecomputedRegressor(estimator.predict(X))
+    outputs = estimator.predict(X), estimator.decision_function(X)
+    return PrecomputedClassifier(estimator.classes_, *outputs)
