@@ -44,7 +44,7 @@ if __name__ == "__main__":
     cells = {
         "seconds": seconds.tolist(),
         "size": np.where(rng.random(n_rows) < 0.1, np.nan, rng.normal(size=n_rows)).tolist(),
-        "digits": [f"{value:.2f}" for value in rng.normal(size=n_rows)],
+        "digits": [f"{value:.2f}" for value in rng.normal(size=n_rows - 1)] + ["?"],
         "colour": rng.choice(np.array(["red", "Red", " red", "blue", None]), n_rows).tolist(),
         "code": rng.choice(["007", "7", "1.10", "x"], n_rows).tolist(),
         "town": rng.integers(14, size=n_rows).tolist(),
@@ -59,6 +59,7 @@ if __name__ == "__main__":
     cases = [
         (list(X), clues.clip(upper=2)),
         (["colour", "local", "iso", "town", "code"], (clues > 0) ^ (X["town"].astype(int) < 4)),
+        (["town"], X["town"].astype(int) % 3 == 0),  # whose points recur
     ]
     stored = []
     for names, y in cases:
