@@ -36,6 +36,12 @@ CASES = {
     "stacked cholesky in the row span": (LSLMTSVM(), RIDGES, WIDE, "cholesky"),
     "cholesky in the row span": (LSLMTSVM(), RIDGES, blobs(100, 2, 220), "cholesky"),
     "tridiagonal": (LSLMTSVM(kernel="rbf"), RIDGES | WEIGHTS, blobs(120), "cholesky"),
+    "block elimination": (
+        LSLMTSVM(kernel="rbf"),
+        RIDGES | {"c1": [0, 0.3, 1, 2]},
+        blobs(120),
+        "cholesky",
+    ),
     "screened newton": (TBSVM(tol=1e-14), WEIGHTS, blobs(5000), "newton"),
     "newton in the row span": (TBSVM(tol=1e-14), WEIGHTS, WIDE, "newton"),
     "eigenvector in the row span": (GEPSVM(), {"delta": [0.1, 1]}, WIDE, "eigenvector"),

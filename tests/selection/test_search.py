@@ -75,10 +75,12 @@ def test_every_model_scores_as_in_grid_search(name, features, data):
 
 
 @pytest.mark.parametrize("model", [LSTWSVM(), LSLMTSVM(lambda1=300, lambda2=40, lambda3=7)])
-@pytest.mark.parametrize("n_landmarks", [None, 110])
+@pytest.mark.parametrize(
+    ("n_landmarks", "route"), [(None, "block elimination"), (110, "tridiagonal")]
+)
 @pytest.mark.parametrize("data", ["ionosphere", "sonar"], ids=["unequal classes", "equal classes"])
 @pytest.mark.filterwarnings("ignore:The planes between .* are flat")  # at c1 = 0
-def test_many_ridges_with_a_kernel(model, n_landmarks, data):
+def test_many_ridges_with_a_kernel(model, n_landmarks, route, data):
     X, y = sample(data, 200)
     grid = {"c1": [0, 0.25, 1, 4], "c3": 4.0 ** np.arange(-3, 4), "gamma": [0.03, "scale"]}
     model = clone(model).set_params(kernel="rbf", n_landmarks=n_landmarks, class_weight={y[0]: 2})
@@ -100,7 +102,7 @@ def test_many_ridges_with_a_kernel(model, n_landmarks, data):
     )
     assert_allclose(ours["mean_test_accuracy"], theirs["mean_test_accuracy"], rtol=1e-12)
     assert_allclose(ours["mean_test_height"], theirs["mean_test_height"], rtol=1e-7)
-    shared, alone = np.char.find(routes, "tridiagonal").reshape(2, -1) >= 0
+    shared, alone = np.char.find(routes, route).reshape(2, -1) >= 0
     assert shared.all()
     assert not alone.any()
 

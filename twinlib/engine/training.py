@@ -59,6 +59,11 @@ class TrainingSet:
         """Whether the features are sparse."""
         return self.features.kernel is None and bool(sparse.issparse(self.held.X))
 
+    @property
+    def is_square(self) -> bool:
+        """Whether the rows' features are the symmetric matrix K(X, X)."""
+        return self.features.is_exact and not (self.features.whitening or self.n_synthetic)
+
     @cached_property
     def totals(self) -> Array:
         """Each group's total weight, with its class weight. A group at 0 takes no part."""

@@ -66,8 +66,7 @@ def suits_kernel(training: TrainingSet, problems: Problems) -> bool:
     better off sharing moments.
     """
     features = training.features
-    is_square = features.is_exact and not (features.whitening or training.n_synthetic)
-    if not (is_square and _can_iterate(training, problems)):
+    if not (training.is_square and _can_iterate(training, problems)):
         return False
     is_gaussian = features.kernel is not None and features.kernel.function == "rbf"
     are_few = len(problems) <= max(4, len(training.totals))

@@ -6,8 +6,8 @@ from scipy.linalg import eigh, lapack, norm
 from twinlib.arrays import Array
 
 # A pivot this small beside its diagonal entry is rounding error.
-_ROUNDING = 1e-14
-_JITTERS = [0.0, *(_ROUNDING * 10.0**power for power in range(2, 9))]
+ROUNDING = 1e-14
+_JITTERS = [0.0, *(ROUNDING * 10.0**power for power in range(2, 9))]
 # From this many ridges on, one reduction to tridiagonal form beats a factorisation for each.
 PATH_LENGTH = 5
 
@@ -23,7 +23,7 @@ def ridged_cholesky(A: Array, ridge: float) -> Array:
     gets the least relative jitter that restores it, which changes no well-determined digit.
     """
     diagonal = A.diagonal() + ridge
-    floor = _ROUNDING if ridge else _ROUNDING * len(A)
+    floor = ROUNDING if ridge else ROUNDING * len(A)
     for jitter in _JITTERS if ridge else _JITTERS[:1]:
         ridged = A.copy()
         ridged.ravel()[:: len(A) + 1] = diagonal * (1 + jitter) if jitter else diagonal
@@ -31,7 +31,7 @@ def ridged_cholesky(A: Array, ridge: float) -> Array:
         if failed or not (factor.diagonal() ** 2 > floor * diagonal).all():
             continue
         # With no ridge, a singular matrix can still have pivots well above rounding.
-        if ridge or _smallest_eigenvalue(factor / np.sqrt(diagonal)[:, None]) > _ROUNDING:
+        if ridge or _smallest_eigenvalue(factor / np.sqrt(diagonal)[:, None]) > ROUNDING:
             return factor
     if ridge:
         raise SingularError(
@@ -57,7 +57,7 @@ def solve_stack(A: Array, ridges: Array, b: Array) -> Array:
     factors = A.copy()
     pivots = np.einsum("bii->bi", factors)  # a view of the diagonals
     pivots += ridges[:, None]
-    floors = _ROUNDING * A.shape[1] * pivots
+    floors = ROUNDING * A.shape[1] * pivots
     u, failed = np.empty_like(b), np.empty(len(b), dtype=bool)
     for i, factor in enumerate(factors.swapaxes(1, 2)):
         _, u[i], failed[i] = lapack.dposv(factor, b[i], lower=True, overwrite_a=True)
@@ -77,7 +77,7 @@ def solve_each_ridge(A: Array, ridges: Array, b: Array) -> Array:
 
 def solve_along_path(A: Array, ridges: Array, b: Array) -> Array:
     """Solve the same by Householder tridiagonalisation, if many ridges stand clear of rounding."""
-    clear = ridges > 100 * _ROUNDING * A.trace()
+    clear = ridges > 100 * ROUNDING * A.trace()
     if len(set(ridges[clear])) < PATH_LENGTH or len(A) <= 2:
         return solve_each_ridge(A, ridges, b)
     u = np.empty_like(b)

@@ -10,7 +10,7 @@ from twinlib.arrays import Array, slices
 from twinlib.engine.grams import FormedGrams
 from twinlib.engine.problems import Problems, Solution
 from twinlib.engine.schemes import OTHER
-from twinlib.engine.solvers import conjugate_gradients, direct, piecewise
+from twinlib.engine.solvers import conjugate_gradients, direct, elimination, piecewise
 from twinlib.engine.solvers.assembly import SMALL, matrices, proportional_sets, right_sides
 from twinlib.engine.training import TrainingSet, in_row_span
 
@@ -70,6 +70,19 @@ def _solve_each_matrix(
     return Solution(u)
 
 
+def _solve_by_elimination(
+    training: TrainingSet, grams: FormedGrams, problems: Problems
+) -> Solution | None:
+    """Eliminate a class where that is safe, and solve the other problems directly."""
+    is_safe = elimination.are_well_conditioned(grams, problems)
+    if is_safe.sum() < elimination.PLANES:
+        return None
+    u = np.empty((len(problems), training.features.size))
+    u[is_safe] = elimination.solve(training, grams, problems[is_safe])
+    u[~is_safe] = _solve_each_matrix(direct.solve_along_path, training, grams, problems[~is_safe]).u
+    return Solution(u)
+
+
 def _solve_quotients(training: TrainingSet, grams: FormedGrams, problems: Problems) -> Solution:
     """Divide by the pushed rows' Gram matrix, and choose the sign that makes their mean f < 0."""
     u = np.empty((len(problems), training.features.size))
@@ -111,6 +124,7 @@ _KERNEL_ITERATION = Route(
     forms_grams=False,
 )
 _STACKED = Route("stacked cholesky", _solve_stacked, _is_small)
+_ELIMINATION = Route("block elimination", _solve_by_elimination, elimination.suits)
 _PATH = Route("tridiagonal", partial(_solve_each_matrix, direct.solve_along_path), _has_ridge_path)
 _CHOLESKY = Route("cholesky", partial(_solve_each_matrix, direct.solve_each_ridge))
 _SCREENED = Route(
@@ -127,6 +141,7 @@ ROUTES = {
         _in_row_span(_STACKED),
         _in_row_span(_CHOLESKY),
         _STACKED,
+        _ELIMINATION,
         _PATH,
         _CHOLESKY,
     ],
