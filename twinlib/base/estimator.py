@@ -196,9 +196,7 @@ class TwinEstimator(stored.Stored, BaseEstimator, _FromFields):
         if hasattr(self, "_restart_stream"):  # StreamingMixin, wherever it stands among the bases
             self._restart_stream(fits)
         if fits.certificates:
-            direct = Certificate(
-                np.empty(0), duality_gap=0.0, steps=0
-            )  # for a plane of squares alone
+            direct = Certificate(np.empty(0), duality_gap=0.0, steps=0)  # for squares alone
             certificates = [fits.certificates.get(i, direct) for i in index.tolist()]
             self.multipliers_ = [certificate.multipliers for certificate in certificates]
             self.duality_gap_ = np.array([certificate.duality_gap for certificate in certificates])

@@ -79,19 +79,10 @@ class BackOff:
         p[recurring] = softmax(logits, axis=1)[np.arange(len(recurring)), rows.codes[recurring]]
 
         # The first table counts each distinct row once, since the second has its copies.
-        rows, once, tables = replace(rows, weights=rows.weights / copies), np.ones(len(rows)), []
-        for leaders, n_seen, sketch in (
-            (found.near, once, found.near_sketch),
-            (found.equal, copies, found.sketch),
-        ):
-            counts, concentration = _smoothed_counts(replace(rows, groups=leaders), n_seen, p)
-            if concentration < np.inf:
-                points, kept = sketch.points(rows.X), np.bincount(leaders, n_seen) > 1
-                radius = NEAR if n_seen is once else MATCH * _spacing(points[np.unique(leaders)])
-                table = sparse.csr_array((counts, (leaders, rows.codes)))[np.flatnonzero(kept)]
-                tables.append(
-                    CountTable(sketch, points[np.flatnonzero(kept)], table, radius, concentration)
-                )
+        rows, once = replace(rows, weights=rows.weights / copies), np.ones(len(rows))
+        near = _count_table(replace(rows, groups=found.near), once, p, found.near_sketch, NEAR)
+        equal = _count_table(replace(rows, groups=found.equal), copies, p, found.sketch)
+        tables = [table for table in (near, equal) if table]
         return cls(tables, log_class_weight) if tables else None
 
     def update(self, logits: Array, X: Matrix) -> Array:
@@ -121,6 +112,19 @@ def _is_table_of_counts(found: Duplicates) -> bool:
     pairs, agreeing = at_point @ (at_point - 1), found.copies @ (found.copies - 1)
     priors = np.bincount(found.rows.codes, found.copies) / found.copies.sum()
     return bool(agreeing < BELOW_CHANCE * pairs * (priors @ priors))
+
+
+def _count_table(
+    rows: Observations, n_seen: Array, p: Array, sketch: Sketch, radius: float | None = None
+) -> CountTable | None:
+    """Count the groups that recur, if that is of use. With no radius, their spacing sets it."""
+    counts, concentration = _smoothed_counts(rows, n_seen, p)
+    if concentration == np.inf:
+        return None
+    points, leaders = sketch.points(rows.X), np.flatnonzero(np.bincount(rows.groups, n_seen) > 1)
+    radius = radius or MATCH * _spacing(points[np.unique(rows.groups)])
+    table = sparse.csr_array((counts, (rows.groups, rows.codes)))[leaders]
+    return CountTable(sketch, points[leaders], table, radius, concentration)
 
 
 def _smoothed_counts(rows: Observations, n_seen: Array, p: Array) -> tuple[Array, float]:

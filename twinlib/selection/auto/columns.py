@@ -101,16 +101,17 @@ def _infer(cells: Array, name: str) -> Column:
     unread = {kind: _parse(counts, parser)[1] for kind, parser in _PARSERS.items()}
     kind = min(unread, key=lambda kind: len(unread[kind]))
     strays = Counter({cell: counts[cell] for cell in unread[kind]})
-    is_parsed = _are_missing(strays, counts - strays)
-    formatted, call = commonest_format(with_digits(strays))
+    parsed, numeric = counts - strays, with_digits(strays)
+    is_parsed = _are_missing(strays, numeric, parsed)
+    formatted, call = commonest_format(numeric)
     # A typo or two are missing values. A few formatted levels, such as "5%" and "10%", are labels.
-    if len(formatted) > max(TYPOS if is_parsed else MANY_LEVELS, len(with_digits(strays)) / 2):
+    if len(formatted) > max(TYPOS if is_parsed else MANY_LEVELS, len(numeric) / 2):
         raise _formatted_error(name, formatted[0], call)
     if not is_parsed:
         return _category(cells, name)
     column: Column = {"name": name, "kind": kind, "markers": sorted(map(str, strays))}
     if kind == "date":
-        column["zone"] = Counter(map(_zone, map(as_date, counts - strays))).most_common(1)[0][0]
+        column["zone"] = Counter(map(_zone, map(as_date, parsed))).most_common(1)[0][0]
     return column
 
 
@@ -118,18 +119,20 @@ def _are_numbers(cells: Array) -> bool:
     return cells.dtype.kind in "biuf" or set(map(type, cells)) <= {float, int, bool}
 
 
-def _are_missing(strays: Counter[Any], parsed: Counter[Any]) -> bool:
+def _are_missing(strays: Counter[Any], numeric: list[str], parsed: Counter[Any]) -> bool:
     """Whether the cells that do not parse are missing values, or else levels of a category.
 
     As missing values they could not be told apart. But a category loses the order of the numbers,
-    and every number that occurs only once.
+    and every number that occurs only once. ``numeric`` are the strays that hold digits.
     """
     n_cells = strays.total() + parsed.total()
     labels = [cell for cell, count in strays.items() if count > 1 and not is_marker(cell)]
     if len(labels) > 1 and len(strays) + len(parsed) <= MANY_LEVELS:  # such as 1, 2, "3+", "none"
         return False
-    codes = with_digits(strays)
-    if len(codes) > TYPOS and sum(map(strays.__getitem__, codes)) > STRAY_FRACTION * n_cells / 2:
+    if (
+        len(numeric) > TYPOS
+        and sum(strays[cell] for cell in numeric) > STRAY_FRACTION * n_cells / 2
+    ):
         return False  # such as "V10" among diagnoses 100 to 999
     is_nearly_all = strays.total() <= STRAY_FRACTION * n_cells
     merged = strays.total() - max(strays.values(), default=0)

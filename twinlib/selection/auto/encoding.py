@@ -65,17 +65,19 @@ def cross_fit(
     labels, weights, blocks = rows.codes, rows.weights / rows.weights.mean(), [encode(X, lookups)]
     for j, column in enumerate(() if sparse.issparse(X) else X.T):
         if len(np.unique(column)) > MANY_LEVELS if j in categories else _is_code(column, labels):
-            lookups.append(_target_encoding(X, j, labels, weights))
-            blocks.append(np.empty((len(rows), lookups[-1]["table"].shape[1])))
+            values, level = np.unique(column, return_inverse=True)
+            table = _target_encoding(level, labels, weights)
+            lookups.append({"source": j, "values": values, "table": table, "replaces": False})
+            blocks.append(np.zeros((len(rows), table.shape[1])))
             for fold in np.unique(folds):
-                others = _target_encoding(X, j, labels, weights * (folds != fold))
-                blocks[-1][folds == fold] = _look_up(X[folds == fold], others)
+                own = (folds == fold) & ~np.isnan(column)  # NaN matches no value
+                others = _target_encoding(level, labels, weights * (folds != fold))
+                blocks[-1][own] = others[level[own]]
     return np.hstack(blocks) if len(blocks) > 1 else blocks[0], lookups
 
 
-def _target_encoding(X: Array, j: int, labels: Array, weights: Array) -> Lookup:
-    """Give each value its classes' weighted frequencies, smoothed by one row, less the usual."""
-    values, level = np.unique(X[:, j], return_inverse=True)
+def _target_encoding(level: Array, labels: Array, weights: Array) -> Array:
+    """Give each level its classes' weighted frequencies, smoothed by one row, less the usual."""
     counts = sparse.csr_array((weights, (level, labels)))
     n_classes = counts.shape[1]
     if n_classes > MOST_TARGETS:
@@ -83,8 +85,7 @@ def _target_encoding(X: Array, j: int, labels: Array, weights: Array) -> Lookup:
     else:  # Of two classes, one column says it all.
         targets = np.eye(n_classes)[:, int(n_classes == 2) :]
     usual = (counts.sum(axis=0) + 1) / (counts.sum() + n_classes) @ targets
-    table = (counts @ targets + usual) / (counts.sum(axis=1)[:, None] + 1) - usual
-    return {"source": j, "values": values, "table": table, "replaces": False}
+    return (counts @ targets + usual) / (counts.sum(axis=1)[:, None] + 1) - usual
 
 
 def _is_code(column: Array, labels: Array) -> bool:

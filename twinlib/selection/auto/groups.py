@@ -75,15 +75,15 @@ def group_duplicates(
 
     ``categories`` are the positions of the columns that hold levels' codes.
     """
-    equal = _first_equal(finite(rows.X))
+    X = finite(rows.X)
+    equal = _first_equal(X)
     keys = equal * len(rows.totals) + rows.codes
     _, kept, place, copies = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True
     )
-    rows = replace(rows[kept], weights=np.bincount(place, rows.weights))
+    X, rows = X[kept], replace(rows[kept], weights=np.bincount(place, rows.weights))
     equal = equal[kept].searchsorted(equal[kept])  # Equal rows now stand together, leader first.
 
-    X = finite(rows.X)
     sketch = _sketch(X, categories, rng)
     agrees = ~_hide_copies(X[:, sketch.columns])
     near_sketch = Sketch(sketch.columns[agrees], sketch.directions[agrees])

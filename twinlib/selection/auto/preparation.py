@@ -45,11 +45,12 @@ def prepare(rows: Observations, columns: list[Column], rng: np.random.Generator)
     scaler = Scaler.fit(encoded, columns, lookups)
     validated = replace(validated, X=scaler.scale(encoded))
 
-    scaled = validated.X
     if is_interpolated.any():
         scaled = scaler.scale(encoding.encode(rows.X, lookups))
         scaled[~is_interpolated] = validated.X
-    return Prepared(_sorted(replace(rows, X=scaled)), _sorted(validated), scaler, duplicates)
+        return Prepared(_sorted(replace(rows, X=scaled)), _sorted(validated), scaler, duplicates)
+    rows = _sorted(validated)
+    return Prepared(rows, rows, scaler, duplicates)
 
 
 def _sorted(rows: Observations) -> Observations:

@@ -63,11 +63,8 @@ class Trial:
 
 def run_trial(setting: Setting, rows: Observations, fit: bool = False) -> Trial:
     """Validate a setting. With ``fit``, also fit its model, from the same moments."""
-    X, n_classes, rng = (
-        stretched(rows.X, setting.stretch),
-        len(rows.totals),
-        np.random.default_rng(0),
-    )
+    X, n_classes = stretched(rows.X, setting.stretch), len(rows.totals)
+    rng = np.random.default_rng(0)
     parameters: dict[str, Any] = {"kernel": setting.kernel, "c1": 1.0, "ridge_norm": "kernel"}
     parameters |= {"multi_class": setting.multi_class, "class_weight": setting.class_weight}
     parameters["rule"] = "signed"
