@@ -29,6 +29,7 @@ from twinlib.experiments.ranks import (
 )
 from twinlib.experiments.results import mean_scores
 from twinlib.experiments.tables import summary_table
+from twinlib.experiments.verdicts import judge
 
 __all__ = [
     "FriedmanTest",
@@ -39,6 +40,7 @@ __all__ = [
     "friedman_test",
     "gaps_by_dataset",
     "holm_test",
+    "judge",
     "latex_parameter_table",
     "latex_table",
     "mean_gap",

@@ -43,7 +43,9 @@ def mean_gap(
     differences = _differences(results, model, rival, column).groupby("dataset").mean()
     if len(differences) < 2:
         raise ValueError("mean_gap needs at least two data sets. For one, use gaps_by_dataset.")
-    return _interval(differences, 0.0, level, mean_scores(results, column)[model].abs().max())
+    return student_interval(
+        differences, 0.0, level, mean_scores(results, column)[model].abs().max()
+    )
 
 
 @for_each_level
@@ -77,7 +79,9 @@ def gaps_by_dataset(
         raise ValueError("gaps_by_dataset needs at least two folds of each data set.")
     ratio = mean_scores(results, "n_test")[model] / mean_scores(results, "n_train")[model]
     scale = mean_scores(results, column)[model].abs()
-    rows = {name: _interval(folds, ratio[name], level, scale[name]) for name, folds in by_dataset}
+    rows = {
+        name: student_interval(folds, ratio[name], level, scale[name]) for name, folds in by_dataset
+    }
     return pd.DataFrame(rows).T
 
 
@@ -88,7 +92,7 @@ def _differences(results: pd.DataFrame, model: str, rival: str, column: str) -> 
     return scores[model] - scores[rival]
 
 
-def _interval(differences: pd.Series, ratio: float, level: float, scale: float) -> pd.Series:
+def student_interval(differences: pd.Series, ratio: float, level: float, scale: float) -> pd.Series:
     """Return Student's interval, without the digits that are rounding in scores of this scale.
 
     ``ratio`` is n_test / n_train in the corrected resampled t-test, and 0 in the plain one.
