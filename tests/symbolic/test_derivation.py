@@ -94,7 +94,9 @@ def test_a_dual_shows_its_rules_and_keeps_the_order_of_its_terms():
     tex = repr(dual())
     assert r"\left(- G u + \xi - e_{2}\right)" in tex
     assert r"\text{collect the terms in } \xi" in tex
-    assert tex.index("L = ") < tex.index("collect") < tex.index("put") < tex.index(r"L^*(\alpha) =")
+    assert (
+        tex.index("L &= ") < tex.index("collect") < tex.index("put") < tex.index(r"L^*(\alpha) &=")
+    )
     assert "- m + u" in repr(Derivation("x", -m, u))
 
 

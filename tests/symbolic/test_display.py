@@ -1,4 +1,5 @@
 import pytest
+import sympy as sp
 
 from twinlib.symbolic import latex, show, source, squared_norm, vector
 from twinlib.symbolic.notation import G, H, I, V, c1, c3, e2, lambda2, m, p, u
@@ -37,7 +38,8 @@ def test_a_long_sum_is_broken_and_keeps_every_term():
 
 
 def test_a_break_inside_brackets_leaves_no_lone_left_or_right():
-    tex = show(("u", (H.T * H + c1 * G.T * G + c3 * I + lambda2 * V + m * m.T).I * m)).tex
+    long_sum = sum((sp.Symbol(f"a{k}") * G.T * G for k in range(9)), c3 * I + lambda2 * V)
+    tex = show(("u", long_sum.I * m)).tex
     assert r"\\" in tex
     assert r"\left" not in tex
     assert r"\bigr)^{-1} m" in tex

@@ -10,7 +10,7 @@ from sympy import MatrixExpr, MatrixSymbol
 
 from twinlib.symbolic import layout
 from twinlib.symbolic.calculus import box_maximum, gradient, lagrangian, minimum
-from twinlib.symbolic.display import Formula, aligned, latex, latex_of_sum
+from twinlib.symbolic.display import latex, latex_of_sum
 from twinlib.symbolic.proofs import ProofError, check_equal
 from twinlib.symbolic.substitution import Replacements, substitute
 from twinlib.symbolic.symbols import as_matrix, bracket
@@ -176,48 +176,36 @@ class Derivation:
     def _name(self) -> str:
         return next((line.name for line in reversed(self._lines) if line.name), "")
 
-    def _formula(self) -> Formula:
-        # Flush left, since a column of names would take a quarter of a phone's width.
-        paragraphs = []
-        for line in self._lines:
-            if line.rule:
-                paragraphs.append(_small(_rule_rows(line.rule, (layout.PAGE - 2) / layout.SMALL)))
-            tex = f"{line.name} = {latex_of_sum(line.terms)}".strip()
-            paragraphs.append("&" + layout.broken(tex, layout.PAGE))
-            for note in line.notes:
-                paragraphs.append(_small(layout.wrap_words(note, layout.PAGE / layout.SMALL)))
-        return aligned(paragraphs)
+    def _typeset(self, width: float, remark: str = "%s", gap: str = "") -> str:
+        """Return LaTeX with the names in a column, and a row of the page to a line of source.
 
-    def _for_paper(self, width: float) -> str:
-        """Return LaTeX with the names in a column, and a row of the page to a line of source."""
+        ``remark`` is the format of a rule or a note, and ``gap`` the extra space between rows.
+        """
         room = width - max(layout.width(line.name) for line in self._lines)
         rows = []
         for line in self._lines:
             if line.rule:
-                rows += [rf"&\quad {row}" for row in _rule_rows(line.rule, room - 2)]
+                rows += [rf"&\quad {remark % row}" for row in _rule_rows(line.rule, room - 2)]
             first, *rest = layout.wrap(f"= {latex_of_sum(line.terms)}", room)
             rows += [f"{line.name} &{first}".strip(), *(rf"&\quad {{}} {row}" for row in rest)]
             for note in line.notes:
-                rows += [rf"&\quad {row}" for row in layout.wrap_words(note, room - 1)]
-        return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+                rows += [rf"&\quad {remark % row}" for row in layout.wrap_words(note, room - 1)]
+        return "\\begin{aligned}\n" + f" \\\\{gap}\n".join(rows) + "\n\\end{aligned}"
 
     def _latex(self, printer: Any) -> str:
         return latex(self)
 
     def __repr__(self) -> str:
-        return repr(self._formula())
+        return latex(self)
 
     def _repr_latex_(self) -> str:
-        return self._formula()._repr_latex_()
+        # MathJax allows \small in a formula, where LaTeX does not.
+        return "$$" + self._typeset(layout.PAGE, remark=r"{\small %s}", gap="[3pt]") + "$$"
 
 
 def _rule_rows(rule: str, room: float) -> list[str]:
     rows = enumerate(layout.wrap_words(rule, room))
     return [(r"\phantom{\downarrow}" if k else r"\downarrow") + rf" \; {row}" for k, row in rows]
-
-
-def _small(rows: list[str]) -> str:
-    return r" \\[-2pt] ".join(rf"&{{\small {row}}}" for row in rows)
 
 
 def _line(rule: str, name: str, terms: tuple[MatrixExpr, ...], like: MatrixExpr) -> _Line:

@@ -92,7 +92,7 @@ def source(definition: Callable[..., Any]) -> Listing:
 def show(*rows: Side | tuple[Side, ...]) -> Formula:
     r"""Display expressions or equations, one to a line, aligned at the first equals sign.
 
-    Lines that are too long for a phone are broken.
+    Lines that are too long for a page are broken.
 
     Parameters
     ----------
@@ -108,7 +108,7 @@ def show(*rows: Side | tuple[Side, ...]) -> Formula:
     sides = [(chain[0], chain[1:]) if chain[1:] else ("", chain) for chain in chains]
     rights = [("= " if left else "") + " = ".join(rest) for left, rest in sides]
     room = layout.PAGE - max((layout.width(left) for left, _ in sides), default=0)
-    if room < 0.8 * layout.PAGE and any(layout.width(right) > room for right in rights):
+    if room < layout.PAGE / 2 and any(layout.width(right) > room for right in rights):
         # The column of left sides would leave too little room, so start every line at the margin.
         return aligned("&" + layout.broken(" = ".join(chain), layout.PAGE) for chain in chains)
     return aligned(
@@ -122,7 +122,7 @@ def aligned(rows: Iterable[str]) -> Formula:
     return Formula(r"\begin{aligned} " + r" \\[4pt] ".join(rows) + r" \end{aligned}")
 
 
-def latex(expression: Any, width: float = layout.PAPER) -> str:
+def latex(expression: Any, width: float = layout.PAGE) -> str:
     r"""Return LaTeX for an expression, a `Formula` or a whole `Derivation`.
 
     The result goes in mathematics, as between ``\[`` and ``\]``, and needs only the package
@@ -138,8 +138,8 @@ def latex(expression: Any, width: float = layout.PAPER) -> str:
     """
     if isinstance(expression, str):
         return expression
-    if hasattr(expression, "_for_paper"):
-        return expression._for_paper(width)
+    if hasattr(expression, "_typeset"):
+        return expression._typeset(width)
     if not isinstance(expression, MatrixExpr):
         return _Printer().doprint(expression)
     return latex_of_sum(expression.args if isinstance(expression, Bracket) else [expression])

@@ -1,13 +1,11 @@
-"""Break lines of LaTeX so that they fit a phone or a paper. All widths are estimates, in ems."""
+"""Break lines of LaTeX so that they fit a page. All widths are estimates, in ems."""
 
 import re
 from collections.abc import Iterator
 
-PAGE = 19.5  # what a 360 px screen leaves for a cell's output
-PAPER = 32.0  # a little less than the text of LaTeX's article class
+PAGE = 32.0  # a little less than the text of LaTeX's article class
 RELATION = 1.4  # an equals sign, with its spaces
 INDENT = 1.0
-SMALL = 0.9  # the scale of \small
 
 _GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"  # braces, nested up to three deep
 _TOKEN = re.compile(
