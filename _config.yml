@@ -17,7 +17,7 @@ bibtex_bibfiles: [book/references.bib]
 sphinx:
   local_extensions:
     download_button: tools
-    fold_labels: tools
+    drop_checks: tools
     parameter_search: tools
     slider_figures: tools
     zoom_figures: tools
@@ -41,11 +41,12 @@ sphinx:
       - sphinx_proof
       - sphinx-mathjax-offline
       - download_button
-      - fold_labels
+      - drop_checks
       - parameter_search
       - slider_figures
       - zoom_figures
     language: en
+    numfig_format: {section: Chapter %s}
     bibtex_reference_style: author_year
     # Otherwise a solution's title is a link, and a click on it unfolds the wrong solution.
     exercise_style: solution_follow_exercise

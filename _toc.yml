@@ -1,7 +1,10 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: "Part I: Least squares and large margins"
+  - caption: Start here
+    chapters:
+      - file: book/brief
+  - caption: "Part I: Paper 1's model"
     numbered: 1
     chapters:
       - file: book/one-plane-to-two
@@ -10,7 +13,7 @@ parts:
       - file: book/lslmtsvm
       - file: book/kernels
       - file: book/margin-terms
-  - caption: "Part II: The family"
+  - caption: "Part II: Its relatives, and Paper 2"
     numbered: 1
     chapters:
       - file: book/gepsvm
@@ -19,7 +22,15 @@ parts:
       - file: book/eslstwsvm
       - file: book/many-classes
       - file: book/family-map
-  - caption: "Part III: Beyond the two papers"
+  - caption: "Part III: Do they work?"
+    numbered: 1
+    chapters:
+      - file: book/comparing
+      - file: book/choosing-parameters
+      - file: book/paper-1
+      - file: book/paper-2
+      - file: book/two-planes-win
+  - caption: "Part IV: Beyond the papers"
     numbered: 1
     chapters:
       - file: book/losses
@@ -27,21 +38,15 @@ parts:
       - file: book/row-weights
       - file: book/unlabelled
       - file: book/regression
-  - caption: "Part IV: In practice"
-    numbered: 1
-    chapters:
-      - file: book/choosing-parameters
-      - file: book/automatic-tuning
-      - file: book/own-data
-      - file: book/scaling-up
-  - caption: "Part V: Experiments"
-    numbered: 1
-    chapters:
-      - file: book/paper-1
-      - file: book/paper-2
-      - file: book/noise
-      - file: book/two-planes-win
+      - file: book/leave-one-out
+      - file: book/additive-moments
       - file: book/own-variant
+  - caption: "Part V: User guide"
+    numbered: 1
+    chapters:
+      - file: book/guide/own-data
+      - file: book/guide/automatic-tuning
+      - file: book/guide/scaling-up
   - caption: Appendices
     chapters:
       - file: book/appendix/notation

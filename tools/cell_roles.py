@@ -1,6 +1,7 @@
 """What each code cell of a chapter is for, as its tags and its place say."""
 
 import re
+import symtable
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +13,26 @@ SOLUTION_GATE = re.compile(r"^[`:]{3,}\{solution-(start|end)\} *(\S*)", re.MULTI
 def has_tag(cell: NotebookNode, tag: str) -> bool:
     """Say whether a cell carries this tag."""
     return tag in cell.metadata.get("tags", [])
+
+
+def is_test(cell: NotebookNode) -> bool:
+    """Say whether a cell checks the book or an answer. Readers never see such a cell."""
+    return has_tag(cell, "check") or has_tag(cell, "answer-check")
+
+
+def bound_names(source: str) -> set[str]:
+    """Give the global names that some code defines."""
+    symbols = symtable.symtable(source, "<exercise>", "exec").get_symbols()
+    return {symbol.get_name() for symbol in symbols if symbol.is_local()}
+
+
+def read_names(source: str) -> set[str]:
+    """Give the global names that some code uses, at any depth."""
+    names, tables = set(), [symtable.symtable(source, "<exercise>", "exec")]
+    for table in tables:
+        names |= {symbol.get_name() for symbol in table.get_symbols() if symbol.is_global()}
+        tables += table.get_children()
+    return names
 
 
 @dataclass
@@ -30,6 +51,11 @@ class Solution:
     def answer_check(self) -> NotebookNode | None:
         """The cell that tells a student whether the answer is right."""
         return next((cell for cell in self.cells if has_tag(cell, "answer-check")), None)
+
+    @property
+    def answer_names(self) -> list[str]:
+        """The names that the starter defines and the check reads."""
+        return sorted(bound_names(self.starter) & read_names(self.answer_check.source))
 
 
 def solutions(notebook: NotebookNode) -> Iterator[Solution]:

@@ -17,7 +17,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from built_pages import parts, read_article, target
-from cell_roles import has_tag
+from cell_roles import has_tag, is_test
 from kernel import PORTABLE_METADATA
 from page_markdown import has_class, markdown, one_line
 
@@ -43,7 +43,7 @@ class Page:
         self.article = read_article(html, name)
         source = root / f"{name}.ipynb"
         cells = nbformat.read(source, as_version=4).cells if source.exists() else []
-        code_cells = [cell for cell in cells if cell.cell_type == "code"]
+        code_cells = [cell for cell in cells if cell.cell_type == "code" and not is_test(cell)]
         boxes = self.article.select("div.cell")
         if len(boxes) != len(code_cells):
             raise ValueError(f"The page {name} does not show each of its cells. Rebuild the book.")

@@ -2,7 +2,7 @@
 
 The worked set lacks the check cells, and the students' set lacks the solutions as well. So each
 of these runs in a scope that is undone afterwards: a later cell that needs one fails, or changes
-its output. After a solution, its starter and answer check run in a scope too, and must fail.
+its output. After a solution, its answer check is tried on other answers, and on the starter.
 """
 
 from contextlib import ExitStack, contextmanager
@@ -14,6 +14,7 @@ from nbval.plugin import IPyNbCell, NbCellError
 from cell_roles import has_tag, solutions
 
 SCOPES = Path(__file__).with_name("scopes.py")
+TOOLS = Path(__file__).parents[2] / "tools"
 HINT = (
     "Check cells and solutions are undone after they run, because readers' notebooks lack them. "
     "No other cell may need what they define."
@@ -41,6 +42,15 @@ def check_scope(item):
         call(item, "leave_check")
 
 
+def finish_exercise(item, solution):
+    check, names = solution.answer_check, solution.answer_names
+    answers = [check.metadata.get(kind, []) for kind in ("wrong_answers", "fair_answers")]
+    try:
+        call(item, "try_answers", check.source, names, *answers)
+    finally:
+        call(item, "leave_exercise", solution.starter, check.source, names)
+
+
 @contextmanager
 def solution_scope(item, solution):
     """Open the scope at a solution's first cell, and close it at its last."""
@@ -51,7 +61,7 @@ def solution_scope(item, solution):
     finally:
         if item.cell is solution.cells[-1]:
             if solution.starter and solution.answer_check:
-                call(item, "leave_exercise", solution.starter, solution.answer_check.source)
+                finish_exercise(item, solution)
             else:
                 call(item, "leave")
 
@@ -62,6 +72,7 @@ def pytest_runtest_call(item):
         return (yield)
     if item.cell_num == 0:
         source = SCOPES.read_text(encoding="utf-8")
+        run_in_kernel(item, f"__import__('sys').path.append({str(TOOLS)!r})")
         run_in_kernel(item, f"_scopes = {{}}; exec({source!r}, _scopes)")
     with ExitStack() as scopes:
         for solution in solutions(item.parent.nb):

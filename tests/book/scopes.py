@@ -5,13 +5,16 @@ arrays, frames, models and random generators that they name.
 """
 
 import ast
-import symtable
+from contextlib import suppress
 from copy import deepcopy
 
 import numpy as np
 import pandas as pd
 from IPython import get_ipython
 from sklearn.base import BaseEstimator
+
+from answer_checks import verdict
+from cell_roles import bound_names, read_names
 
 MUTABLE = (
     set,
@@ -61,35 +64,27 @@ def leave_check():
     names_of_checks.update(leave())
 
 
-def leave_exercise(starter, answer_check):
+def try_answers(answer_check, names, wrong_answers, fair_answers):
+    """Change the finished solution in each way, and see that the check gives the right verdict."""
+    for answer in [*wrong_answers, *fair_answers]:
+        enter(answer)
+        try:
+            exec(answer, namespace)
+            right, sentence = verdict(answer_check, names, namespace)
+        finally:
+            leave()
+        assert right == (answer in fair_answers), f"The check says {sentence!r} to:\n{answer}"
+
+
+def leave_exercise(starter, answer_check, names):
     """Undo a solution, then do as a student who runs the check without filling anything in."""
     promised = bound_names(starter) | bound_names(answer_check)
     private = (leave().keys() & read_names(answer_check)) - promised
     assert not private, f"The answer check reads {sorted(private)}, which the starter lacks."
 
     enter(f"{starter}\n{answer_check}")
-    runs(starter)
-    passed = runs(answer_check)
+    with suppress(Exception):
+        exec(starter, namespace)
+    passed = verdict(answer_check, names, namespace).right
     leave()
     assert not passed, "The answer check passes on the untouched starter."
-
-
-def runs(source):
-    try:
-        exec(source, namespace)
-    except Exception:
-        return False
-    return True
-
-
-def bound_names(source):
-    symbols = symtable.symtable(source, "<exercise>", "exec").get_symbols()
-    return {symbol.get_name() for symbol in symbols if symbol.is_local()}
-
-
-def read_names(source):
-    names, tables = set(), [symtable.symtable(source, "<exercise>", "exec")]
-    for table in tables:
-        names |= {symbol.get_name() for symbol in table.get_symbols() if symbol.is_global()}
-        tables += table.get_children()
-    return names

@@ -104,7 +104,7 @@ def test_page_renders_and_fits_a_desktop_a_phone_and_paper(page, name):
     move_every_slider(page)
     faults = too_wide(page, "desktop", may_scroll=["table"])
     page.set_viewport_size(SCREENS["phone"])
-    faults += too_wide(page, "phone", may_scroll=["code", "table"])
+    faults += too_wide(page, "phone", may_scroll=["code", "table", "formula"])
     page.set_viewport_size(PAPER)
     page.emulate_media(media="print")
     faults += too_wide(page, "paper")

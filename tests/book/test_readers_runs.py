@@ -20,11 +20,12 @@ def check(source):
     return [new_code_cell(source, metadata={"tags": ["check"]})]
 
 
-def exercise(starter, answer, answer_check, fails=None):
+def exercise(starter, answer, answer_check, fails=None, **answers):
+    metadata = {"tags": ["answer-check"], "fails": fails, **answers}
     return [
         new_markdown_cell(":::{solution-start} ex-label\n:::"),
         new_code_cell(answer, metadata={"starter": starter}),
-        new_code_cell(answer_check, metadata={"tags": ["answer-check"], "fails": fails}),
+        new_code_cell(f"{answer_check}\nprint('Right.')", metadata=metadata),
         new_markdown_cell(":::{solution-end}\n:::"),
     ]
 
@@ -40,7 +41,14 @@ CELLS = [
     *lesson("assert len(scores['a']) == 2, 'list changed'", fails="list changed"),
     *exercise("def twice(x): ...", "def twice(x): return 2 * x", "assert twice(rows[1] + 1) == 2"),
     *lesson("assert twice", fails="NameError"),
-    *exercise("a = ...", "a = 1", "assert a", fails="passes on the untouched starter"),
+    *exercise("a = [...]", "a = [1]", "assert a", fails="passes on the untouched starter"),
+    *exercise(
+        "d = ...", "d = 2", "assert d == 2", wrong_answers=["d = 3"], fair_answers=["d = 2."]
+    ),
+    *exercise("d = ...", "d = 2", "assert d > 1", wrong_answers=["d = 3"], fails="'Right.' to"),
+    *exercise(
+        "d = ...", "d = 2", "assert d == 2, 'No.'", fair_answers=["d = -2"], fails="'No.' to"
+    ),
     *exercise("b = ...", "b = c = 1", "assert (lambda: b == c)()", fails="reads ['c']"),
 ]
 

@@ -9,17 +9,19 @@ import nbformat
 import pytest
 import yaml
 
-from cell_roles import has_tag, solutions
+from cell_roles import has_tag, is_test, solutions
 
 ROOT = Path(__file__).parents[2]
 TOC = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
+NUMBERED = [c["file"] for part in TOC["parts"] if "numbered" in part for c in part["chapters"]]
 PAGES = [
     path
     for path in sorted((ROOT / "book").rglob("*"))
     if path.suffix in {".ipynb", ".md", ".rst"} and ".ipynb_checkpoints" not in path.parts
 ]
 NOTEBOOKS = [path for path in PAGES if path.suffix == ".ipynb"]
-CHAPTERS = [path for path in PAGES if path.parent.name == "book" and path.stem != "index"]
+CHAPTERS = [ROOT / f"{name}.ipynb" for name in NUMBERED]
+LESSONS = [path for path in CHAPTERS if path.parent.name != "guide"]
 FIGURE_TYPES = {"image/png", "application/vnd.plotly.v1+json"}
 
 
@@ -91,14 +93,12 @@ def test_outputs_hold_no_highlighted_html(path):
 
 
 @each(NOTEBOOKS)
-def test_only_folded_checks_assert(path):
+def test_only_checks_assert(path):
     # A reader who changes a number in a lesson must meet no AssertionError.
     for cell in cells(path, "code"):
-        if has_tag(cell, "check") or has_tag(cell, "answer-check"):
-            assert has_tag(cell, "hide-cell"), f"Tag this check hide-cell:\n{cell.source}"
-        else:
+        if not is_test(cell):
             asserts = re.findall(r"^\s*(?:assert |np\.testing\.).*", cell.source, re.MULTILINE)
-            assert asserts == [], "Move these into a cell tagged check and hide-cell."
+            assert asserts == [], "Move these into a cell tagged check."
 
 
 @each(CHAPTERS)
@@ -114,10 +114,46 @@ def test_coding_exercise_has_a_starter_and_an_answer_check(path):
             shown = [cell for cell in solution.cells if not has_tag(cell, "check")]
             assert shown[-1] is solution.answer_check, f"{label} must end with its answer check."
             assert solution.answer_check.outputs, f"{label}: the check confirms nothing."
+            assert solution.answer_names, f"{label}: the check reads nothing of the starter's."
+            assert solution.answer_check.metadata.get("wrong_answers"), f"{label}: no wrong_answers"
 
 
 @each(CHAPTERS)
-def test_chapter_ends_with_take_aways_exercises_and_further_reading(path):
+def test_an_answer_check_fails_with_a_fixed_sentence(path):
+    # A message that is computed could print the answer.
+    for cell in (cell for cell in cells(path, "code") if has_tag(cell, "answer-check")):
+        assert "np.testing" not in cell.source, f"Use assert, with a hint:\n{cell.source}"
+        for node in ast.walk(ast.parse(cell.source)):
+            if isinstance(node, ast.Assert):
+                assert isinstance(node.msg, ast.Constant), f"No fixed hint: {ast.unparse(node)}"
+
+
+@each(PAGES)
+def test_a_link_to_a_chapter_does_not_print_its_title(path):
+    labels = "|".join(f"ch-{chapter.stem}" for chapter in CHAPTERS)
+    bare = re.findall(rf"(?:\{{ref\}}|:ref:)`(?:{labels})`", prose(path))
+    assert bare == [], 'Use numref, which prints "Chapter 6".'
+
+
+@each([*(path for path in PAGES if path.suffix != ".rst"), *ROOT.glob("*.md")])
+def test_the_rows_of_a_table_have_equal_lengths(path):
+    for table in re.findall(r"(?:^\|.*\n?)+", prose(path), re.MULTILINE):
+        lengths = [len(re.findall(r"(?<!\\)\|", row)) for row in table.splitlines()]
+        assert len(set(lengths)) == 1, table
+
+
+@each(LESSONS[LESSONS.index(ROOT / "book" / "lslmtsvm.ipynb") + 1 :])
+def test_later_lessons_show_a_derivation_once(path):
+    notebook = nbformat.read(path, as_version=4)
+    answers = [cell for solution in solutions(notebook) for cell in solution.cells]
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and cell not in answers and r"\downarrow" in str(cell.outputs):
+            # A call of derive types no algebra, so it may stay in view.
+            assert has_tag(cell, "hide-input") or "derive(" in cell.source, cell.source
+
+
+@each(LESSONS)
+def test_lesson_ends_with_take_aways_exercises_and_further_reading(path):
     text = prose(path)
     headings = re.findall(r"^## (.*)", text, re.MULTILINE)
     assert headings[-3:] == ["Take-aways", "Exercises", "Terms and further reading"]
@@ -136,11 +172,11 @@ def test_every_drawn_figure_has_a_caption_and_alt_text(path):
 
 
 @each(CHAPTERS)
-def test_chapter_has_three_exercises_each_with_a_folded_solution(path):
+def test_a_lesson_has_three_exercises_and_each_has_a_folded_solution(path):
     text = prose(path)
     exercises = [options.get("label") for _, options in directives("exercise", text)]
     answers = directives("solution", text)
-    assert len(exercises) >= 3
+    assert len(exercises) >= 3 or path not in LESSONS
     assert [label for label, _ in answers] == exercises
     assert all("dropdown" in options.get("class", "") for _, options in answers)
 

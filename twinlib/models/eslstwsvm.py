@@ -29,7 +29,7 @@ class ESLSTWSVM(TwinClassifier):
     Plane 2 is the mirror image. The default rule, raw, is an assumption: with two classes the
     energies cancel under the distance rule.
 
-    Derived in :ref:`ch-eslstwsvm`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-eslstwsvm`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

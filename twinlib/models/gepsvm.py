@@ -16,10 +16,10 @@ class GEPSVM(StreamingMixin, TwinClassifier):
 
     Plane 2 exchanges H and G. The default rule is distance. Class weights nearly cancel in the
     quotient, so they cannot correct an imbalance. With more columns than rows it overfits badly.
-    A rare indicator column can take it to chance. :ref:`ch-two-planes-win` shows why, and where it
-    is the best choice.
+    A rare indicator column can take it to chance. :numref:`ch-two-planes-win` shows why, and where
+    it is the best choice.
 
-    Derived in :ref:`ch-gepsvm`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-gepsvm`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

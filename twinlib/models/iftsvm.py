@@ -24,7 +24,7 @@ class IFTSVM(TwinClassifier):
     This is :class:`TBSVM` with the row weights s of :class:`FuzzyMembership`, which take time
     quadratic in the rows. Plane 2 is its mirror image, and the default rule is TBSVM's.
 
-    Derived in :ref:`ch-row-weights`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-row-weights`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

@@ -22,7 +22,7 @@ class ILSTKSVC(StreamingMixin, PairsAndRestClassifier):
     rest's target, and both lose one where neither does. Ties go to the class with the nearer
     planes. This form is an assumption. It takes neither ``rule`` nor ``multi_class``.
 
-    Derived in :ref:`ch-many-classes`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-many-classes`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

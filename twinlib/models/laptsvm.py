@@ -25,7 +25,7 @@ class LapTSVM(TwinClassifier):
     other labels. To keep −1 as one of three or more classes, name a label that y does not have,
     such as ``unlabelled_label=np.nan``.
 
-    Derived in :ref:`ch-unlabelled`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-unlabelled`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

@@ -19,7 +19,7 @@ class LSLMTSVM(StreamingMixin, TwinClassifier):
     The first two terms are the margin's variance and mean. Plane 2 is the mirror image. The
     default rule is distance.
 
-    Derived in :ref:`ch-lslmtsvm`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-lslmtsvm`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

@@ -17,7 +17,7 @@ class LSTWSVM(StreamingMixin, TwinClassifier):
 
     Plane 2 is its mirror image. The default rule is raw.
 
-    Derived in :ref:`ch-lstwsvm`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-lstwsvm`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

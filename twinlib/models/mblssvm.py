@@ -22,7 +22,7 @@ class MBLSSVM(StreamingMixin, TwinClassifier):
     The class whose plane has the highest value wins. With two classes the planes are
     :class:`LSTWSVM`'s. It takes no ``multi_class``.
 
-    Derived in :ref:`ch-many-classes`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-many-classes`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

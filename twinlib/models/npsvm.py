@@ -18,7 +18,7 @@ class NPSVM(TwinClassifier):
     Plane 2 is its mirror image. The norm is the kernel's own. It includes the bias, which the
     paper leaves free. The default rule is that of :class:`TBSVM`; the paper uses raw.
 
-    Derived in :ref:`ch-losses`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-losses`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

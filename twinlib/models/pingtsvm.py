@@ -18,7 +18,7 @@ class PinGTSVM(TwinClassifier):
     Plane 2 is its mirror image. At τ = 0 this is :class:`TWSVM`, whose default rule it has. The
     loss flattens a plane sooner than the hinge does, so the default c is lower.
 
-    Derived in :ref:`ch-losses`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-losses`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

@@ -51,8 +51,8 @@ class QuantileTSVR(TwinRegressor):
     rows were. ``random_state`` draws the folds. ``predict`` gives the middle of the interval, which
     under skewed noise is neither the mean nor the median.
 
-    Derived in :ref:`ch-regression`. Kernels, weights and the other fitted attributes are described
-    under :class:`~twinlib.TwinRegressor`.
+    Derived in :numref:`ch-regression`. Kernels, weights and the other fitted attributes are
+    described under :class:`~twinlib.TwinRegressor`.
 
     Parameters
     ----------

@@ -27,7 +27,7 @@ class RobustTSVM(TwinClassifier):
     A bounded loss is not convex, so the fit is a local minimum. It descends from the plane that
     has a square in place of each smooth loss, and no cap. ``objective_history_`` records the way.
 
-    Derived in :ref:`ch-bounded-losses`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-bounded-losses`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

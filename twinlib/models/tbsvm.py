@@ -17,7 +17,7 @@ class TBSVM(TwinClassifier):
     Plane 2 is its mirror image. The default rule is signed, or raw where that is clearly
     better on the training rows, as ``rule_`` reports. The paper uses distance.
 
-    Derived in :ref:`ch-twsvm`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-twsvm`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

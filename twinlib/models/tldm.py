@@ -20,7 +20,7 @@ class TLDM(TwinClassifier):
     The margin terms are means and the others are sums, so weights far below 1 let the margin
     terms take over. Scale ``sample_weight`` to a mean of 1.
 
-    Derived in :ref:`ch-tldm`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-tldm`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

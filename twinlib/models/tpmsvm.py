@@ -25,7 +25,7 @@ class TPMSVM(TwinClassifier):
     bias is free. Plane 2 is the mirror image. The scaling of the terms and the default rule,
     bisector, are assumptions. Each term is a mean, so a weight on a whole class cancels.
 
-    Derived in :ref:`ch-own-variant`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-own-variant`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

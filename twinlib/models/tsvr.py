@@ -19,7 +19,7 @@ class TSVR(TwinRegressor):
     is the lower plane, and the upper is its mirror image. c and ε are in the units of y.
     The two planes are not a prediction interval: for that, use :class:`~twinlib.QuantileTSVR`.
 
-    Derived in :ref:`ch-regression`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-regression`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinRegressor`.
 
     Parameters

@@ -19,7 +19,7 @@ class TwinKSVC(PairsAndRestClassifier):
     for each pair of classes, with R all the other rows. Plane 2 is the mirror image. It votes as
     :class:`ILSTKSVC` does, and takes neither ``rule`` nor ``multi_class``.
 
-    Derived in :ref:`ch-many-classes`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-many-classes`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

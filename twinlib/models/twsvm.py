@@ -16,7 +16,7 @@ class TWSVM(TwinClassifier):
 
     This is :class:`TBSVM` with one small ridge for both planes. The default rule is the same.
 
-    Derived in :ref:`ch-twsvm`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-twsvm`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

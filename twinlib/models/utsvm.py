@@ -30,7 +30,7 @@ class UTSVM(TwinClassifier):
     there are none, averages of two rows from different classes. Plane 2 is the mirror image, and
     the default rule is that of :class:`TBSVM`.
 
-    Derived in :ref:`ch-unlabelled`. Kernels, weights and the fitted attributes are described
+    Derived in :numref:`ch-unlabelled`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
 
     Parameters

@@ -65,7 +65,7 @@ class TwinSearchCV(Stored, GridSearchCV):
 
     It shares work for a twin model, alone or at the end of a plain ``Pipeline``, on rows in memory
     or in Dask. On each fold, earlier steps are fitted once, features and moments are formed once
-    per kernel setting, and each distinct plane is solved once. :ref:`ch-choosing-parameters`
+    per kernel setting, and each distinct plane is solved once. :numref:`ch-choosing-parameters`
     derives the shortcuts. These are then scored for all candidates at once:
 
     - by name, accuracy and balanced accuracy, precision, recall, F1, Jaccard's index, Matthews'
