@@ -8,7 +8,7 @@ READY := $(VENV)/.ready
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: book check test lint notebooks lab pdf refresh bench clean
+.PHONY: book check test lint notebooks lab pdf slides refresh bench clean
 
 # Render the book from its saved outputs, with warnings as errors.
 book: $(READY)
@@ -40,6 +40,10 @@ lab: book
 # The whole book, in _build/twinlib.pdf.
 pdf: book
 	$(BIN)/python tools/pdf.py
+
+# A deck for each lesson, in _build/slides.
+slides: book
+	$(BIN)/python tools/slides.py
 
 # Rerun notebooks and save their outputs: all of them, or `make refresh NB="lstwsvm margins"`.
 refresh: $(READY)

@@ -19,6 +19,7 @@ sphinx:
     download_button: tools
     drop_checks: tools
     parameter_search: tools
+    slide_marks: tools
     slider_figures: tools
     zoom_figures: tools
   recursive_update: true
@@ -43,6 +44,7 @@ sphinx:
       - download_button
       - drop_checks
       - parameter_search
+      - slide_marks
       - slider_figures
       - zoom_figures
     language: en
@@ -57,6 +59,7 @@ sphinx:
     html_css_files: [book.css, print.css]
     html_js_files: [book.js]
     html_copy_source: false  # The download button saves the worked notebook instead.
+    html_scaled_image_link: false  # A tap on a figure enlarges it in place.
     html_show_copyright: false
     # Summaries are fetched page by page, which a browser forbids for files on disk.
     html_show_search_summary: false

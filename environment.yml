@@ -12,10 +12,11 @@
 #   python tools/notebooks.py my-notebooks     # make lab, in two steps
 #   jupyter-lab my-notebooks
 #   python tools/pdf.py                        # make pdf
+#   python tools/slides.py                     # make slides
 #   python tools/refresh.py                    # make refresh
 #   python -m tests.benchmarks                 # make bench
 #
-# pytest, notebooks.py and pdf.py read the built book, so build it first.
+# pytest, notebooks.py, pdf.py and slides.py read the built book, so build it first.
 name: twinlib
 channels:
   - conda-forge
