@@ -110,7 +110,8 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
         Under any rule, the heavier class wins between two flat planes, and ``fit`` warns.
     multi_class : {"ovo", "ovr", "birth"}, default="ovo"
         For three classes or more: two planes per pair and a vote; a plane that hugs each class,
-        where the nearest wins; or a plane that pushes each class, where the farthest wins.
+        where the nearest wins; or a plane that pushes each class, where the farthest wins. Under
+        ``"ovo"``, an exact kernel's basis is the pair's rows, unless the model keeps the rest.
 
     Attributes
     ----------

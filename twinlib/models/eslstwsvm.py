@@ -27,7 +27,9 @@ class ESLSTWSVM(TwinClassifier):
 
     :math:`J_+` sums the covariance matrices of class +'s clusters, which Ward's linkage finds.
     Plane 2 is the mirror image. The default rule, raw, is an assumption: with two classes the
-    energies cancel under the distance rule.
+    energies cancel under the distance rule. With more classes, we assume that each class is
+    clustered on its own, that a plane which hugs several adds up their :math:`J`, and that each
+    pushed row carries its own class's energy.
 
     Derived in :numref:`ch-eslstwsvm`. Kernels, weights and the fitted attributes are described
     under :class:`~twinlib.TwinClassifier`.
