@@ -16,8 +16,9 @@ bibtex_bibfiles: [book/references.bib]
 
 sphinx:
   local_extensions:
-    download_button: tools
+    api_links: tools
     drop_checks: tools
+    page_buttons: tools
     parameter_search: tools
     slide_marks: tools
     slider_figures: tools
@@ -41,8 +42,9 @@ sphinx:
       - sphinx_exercise
       - sphinx_proof
       - sphinx-mathjax-offline
-      - download_button
+      - api_links
       - drop_checks
+      - page_buttons
       - parameter_search
       - slide_marks
       - slider_figures

@@ -17,6 +17,29 @@ def parts(root: Path) -> Iterator[tuple[str | None, list[str]]]:
         yield part.caption, part.files()
 
 
+def chapters(root: Path) -> list[str]:
+    """Give the numbered pages, in order."""
+    landing = parse_toc_yaml(root / "_toc.yml").root
+    return [name for part in landing.subtrees if part.numbered for name in part.files()]
+
+
+def lessons(root: Path) -> list[str]:
+    """Give the chapters that are taught, which are all but the user guide's."""
+    return [name for name in chapters(root) if not name.startswith("book/guide/")]
+
+
+def notebook_paths(root: Path) -> dict[str, str]:
+    """Name each page's notebook so that a folder lists them in the book's order."""
+    numbers = {name: number for number, name in enumerate(chapters(root), start=1)}
+    paths = {}
+    for name in (name for _, names in parts(root) for name in names):
+        path = name.removeprefix("book/")
+        if name in numbers or "/" not in path:
+            path = f"{numbers.get(name, 0):02}-{posixpath.basename(name)}"
+        paths[name] = f"{path}.ipynb"
+    return paths
+
+
 def read_article(html: Path, name: str) -> Tag:
     """Parse a page's own content, without the theme or the links to anchors and source."""
     text = (html / f"{name}.html").read_text(encoding="utf-8")

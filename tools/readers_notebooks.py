@@ -9,24 +9,29 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 from pathlib import Path
-from urllib.parse import quote
 
 import nbformat
 from bs4 import BeautifulSoup, Tag
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from built_pages import parts, read_article, target
-from cell_roles import has_tag, is_test
+from address import WHEEL, published_address
+from built_pages import notebook_paths, read_article, target
+from cell_roles import has_tag, is_test, solutions
 from kernel import PORTABLE_METADATA
-from page_markdown import has_class, markdown, one_line
+from page_markdown import has_class, markdown
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 FOLDED_CODE = {"jupyter": {"source_hidden": True}}
 FOLDED_SECTION = {"jp-MarkdownHeadingCollapsed": True}
-CHECK_COMMENT = "# Run this cell to check the answer.\n"
-CODE_PROMPT = "Replace each `...` below. The cell after it fails until your answer is right."
+CODE_PROMPT = "Replace each `...` below. Then run the cell after it, which checks your answer."
+CHECK_CALL = 'import answer_checks\n\nanswer_checks.check("{number}")'
 PENCIL_PROMPT = "*Write your answer here.*"
+INSTALL_CHECK = """\
+# This cell does nothing if twinlib is installed, and otherwise says how to install it.
+import importlib.util
+
+if not importlib.util.find_spec("twinlib"):
+    raise ModuleNotFoundError({advice!r})"""
 
 
 def new_tag(name: str, text: str = "") -> Tag:
@@ -35,25 +40,32 @@ def new_tag(name: str, text: str = "") -> Tag:
 
 
 class Page:
-    """A built page, with a heading at each place that a link should be able to reach."""
+    """A built page, cut into blocks. A block is a cell, or a paragraph that may share one."""
 
-    def __init__(self, root: Path, html: Path, name: str) -> None:
-        self.name = name
-        self.notebook_path = f"{name.removeprefix('book/')}.ipynb"
+    def __init__(self, root: Path, html: Path, name: str, notebook_path: str) -> None:
+        self.name, self.notebook_path = name, notebook_path
         self.article = read_article(html, name)
-        source = root / f"{name}.ipynb"
-        cells = nbformat.read(source, as_version=4).cells if source.exists() else []
-        code_cells = [cell for cell in cells if cell.cell_type == "code" and not is_test(cell)]
+        path = root / f"{name}.ipynb"
+        source = nbformat.read(path, as_version=4) if path.exists() else new_notebook()
+        code_cells = [c for c in source.cells if c.cell_type == "code" and not is_test(c)]
         boxes = self.article.select("div.cell")
         if len(boxes) != len(code_cells):
             raise ValueError(f"The page {name} does not show each of its cells. Rebuild the book.")
         self.code_cells = dict(zip(map(id, boxes), code_cells, strict=True))
+        # Each solution's box, with its exercise's number and its cells.
+        pairs = zip(self.article.select(".solution"), solutions(source), strict=True)
+        self.solutions = {id(box): (self._number(each.label), each) for box, each in pairs}
         # The highlighted code is most of a page, and would slow every search of it.
         for code in self.article.select(".cell_input"):
             code.decompose()
         self._add_headings()
         self._add_references()
-        self.anchors = self._anchors()
+        self.blocks = {f"cell-{k}": block for k, block in enumerate(blocks(self.article))}
+        self.cell_of_anchor = self._cells_of_anchors()
+        self.linked_cells: set[str] = set()
+
+    def _number(self, exercise: str) -> str:
+        return self.article.find(id=exercise).select_one(".caption-number").get_text().split()[-1]
 
     def _add_headings(self) -> None:
         for title in self.article.select(".exercise > .admonition-title"):
@@ -79,29 +91,24 @@ class Page:
             entries.extend([new_tag("li", work) for work in sorted(works)])
             self.article.extend([heading, entries])
 
-    def _anchors(self) -> dict[str, str]:
-        """Map each id to its heading's anchor, since front ends scroll only to headings."""
-        anchors, current = {}, ""
-        for element in self.article.find_all(True):
-            heading = element if element.name in HEADINGS else None
-            if element.name == "section" or has_class(element, "exercise"):
-                heading = element.find(HEADINGS, recursive=False)
-            if heading:
-                # Jupyter cannot name a heading by its formula, so such a link opens the page.
-                text = "" if heading.select(".math") else one_line(heading.get_text())
-                # JupyterLab does not decode an anchor, so punctuation stays as it is.
-                current = quote(text.replace(" ", "-"), safe="!'()*+,/:;?@")
-            if "id" in element.attrs:
-                anchors[element["id"]] = current
-        return anchors
+    def _cells_of_anchors(self) -> dict[str, str]:
+        """Map each id to the block that holds it, or else to the next block."""
+        for cell_id, block in self.blocks.items():
+            block["data-cell"] = cell_id
+        marked, cell_ids = {"data-cell": True}, {}
+        for element in self.article.find_all(id=True):
+            block = element if element.has_attr("data-cell") else element.find_parent(attrs=marked)
+            if block := block or element.find_next(attrs=marked):
+                cell_ids[element["id"]] = block["data-cell"]
+        return cell_ids
 
 
 class BuiltBook:
-    """All the pages, with their links pointed at each other's notebooks."""
+    """All the pages, with their links pointed at the cells of each other's notebooks."""
 
     def __init__(self, root: Path, html: Path) -> None:
-        names = [name for _, pages in parts(root) for name in pages]
-        self.pages = {name: Page(root, html, name) for name in names}
+        paths = notebook_paths(root)
+        self.pages = {name: Page(root, html, name, path) for name, path in paths.items()}
         for page in self.pages.values():
             for link in page.article.select("a[href]"):
                 self._redirect(page, link)
@@ -115,11 +122,23 @@ class BuiltBook:
             link.unwrap()
             return
         path = posixpath.relpath(other.notebook_path, posixpath.dirname(page.notebook_path) or ".")
-        heading = other.anchors.get(anchor)
-        link["href"] = f"{'' if other is page else path}#{heading}" if heading else path
+        # A heading's anchor would not do: it may be screens away, and fails if it has ν, − or %.
+        if cell_id := other.cell_of_anchor.get(anchor):
+            other.linked_cells.add(cell_id)
+            path += f"#cell-id={cell_id}"
+        link["href"] = path
+
+    def answer_checks(self) -> dict[str, tuple[str, list[str]]]:
+        """Give each coding exercise's check, and the names that its answer defines, by number."""
+        return {
+            number: (solution.answer_check.source, solution.answer_names)
+            for page in self.pages.values()
+            for number, solution in page.solutions.values()
+            if solution.starter
+        }
 
     def worked(self, page: Page) -> NotebookNode:
-        """Give the page with its solutions folded, and without the book's own checks."""
+        """Give the page with its solutions folded, and without any checks."""
         return assemble(page, for_students=False)
 
     def student(self, page: Page) -> NotebookNode:
@@ -131,46 +150,50 @@ def blocks(container: Tag) -> Iterator[Tag]:
     """Give the paragraphs, cells and solutions in order, from however deep in the sections."""
     for element in container.find_all(True, recursive=False):
         holds_cells = element.find(class_="cell") and not has_class(element, "solution")
-        if element.name == "section" or has_class(element, "exercise") or holds_cells:
+        is_entry = has_class(element, "py") or (element.name == "dd" and has_class(container, "py"))
+        if element.name == "section" or has_class(element, "exercise") or holds_cells or is_entry:
             yield from blocks(element)
-        else:
+        elif has_class(element, "cell") or element.get_text().strip():
             yield element
 
 
-def cells(page: Page, container: Tag, for_students: bool) -> Iterator[NotebookNode]:
-    """Give a cell for each block."""
-    for block in blocks(container):
-        if has_class(block, "cell"):
-            cell = page.code_cells[id(block)]
-            if not has_tag(cell, "check"):
-                yield plain_code_cell(cell)
-                yield from map(new_markdown_cell, map(markdown, block.select("figcaption")))
-        elif has_class(block, "solution") and for_students:
-            yield from starter_cells([page.code_cells[id(box)] for box in block.select("div.cell")])
-        elif has_class(block, "solution"):
-            yield new_markdown_cell("#### Solution", metadata=FOLDED_SECTION)
-            yield from cells(page, block.section, for_students)
-        elif text := markdown(block):
-            yield new_markdown_cell(text)
+def cells(page: Page, block: Tag, for_students: bool) -> Iterator[NotebookNode]:
+    """Give the cells that stand for one block."""
+    if has_class(block, "cell"):
+        yield plain_code_cell(page.code_cells[id(block)])
+        yield from map(new_markdown_cell, map(markdown, block.select("figcaption")))
+    elif not has_class(block, "solution"):
+        yield new_markdown_cell(markdown(block))
+    elif for_students:
+        number, solution = page.solutions[id(block)]
+        yield new_markdown_cell(CODE_PROMPT if solution.starter else PENCIL_PROMPT)
+        if solution.starter:
+            yield from map(new_code_cell, [solution.starter, CHECK_CALL.format(number=number)])
+    else:
+        yield new_markdown_cell("#### Solution", metadata=FOLDED_SECTION)
+        for part in blocks(block.section):
+            yield from cells(page, part, for_students)
 
 
 def plain_code_cell(cell: NotebookNode) -> NotebookNode:
     """Copy a code cell, with Jupyter's own metadata in place of the book's."""
     is_folded = has_tag(cell, "hide-input") or has_tag(cell, "hide-cell")
-    comment = CHECK_COMMENT if has_tag(cell, "answer-check") else ""
-    plain = new_code_cell(comment + cell.source, metadata=FOLDED_CODE if is_folded else {})
+    plain = new_code_cell(cell.source, metadata=FOLDED_CODE if is_folded else {})
     plain.update(outputs=deepcopy(cell.outputs), execution_count=cell.execution_count)
     return plain
 
 
-def starter_cells(solution: list[NotebookNode]) -> list[NotebookNode]:
-    """Give what a student sees in place of a solution's cells."""
-    if not solution or "starter" not in solution[0].metadata:
-        return [new_markdown_cell(PENCIL_PROMPT)]
-    checks = [plain_code_cell(cell) for cell in solution if has_tag(cell, "answer-check")]
-    for check in checks:
-        check.update(outputs=[], execution_count=None)
-    return [new_markdown_cell(CODE_PROMPT), new_code_cell(solution[0].metadata.starter), *checks]
+def install_check() -> NotebookNode:
+    """Give the cell that tells a reader who lacks twinlib how to get it."""
+    if address := published_address():
+        advice = f'Run this in a cell: %pip install "twinlib[notebooks] @ {address.file(WHEEL)}"'
+    else:
+        advice = (
+            'If you were given a folder of notebooks, run "python start.py" in it. '
+            'If you have the project, run this in its folder: pip install ".[notebooks]"'
+        )
+    source = INSTALL_CHECK.format(advice=f"This notebook needs twinlib. {advice}")
+    return new_code_cell(source, id="install", metadata=FOLDED_CODE)
 
 
 def is_plain_prose(cell: NotebookNode) -> bool:
@@ -179,15 +202,16 @@ def is_plain_prose(cell: NotebookNode) -> bool:
 
 
 def assemble(page: Page, for_students: bool) -> NotebookNode:
-    """Make the notebook. Paragraphs share a cell up to the next heading."""
+    """Make the notebook. Paragraphs share a cell, up to the next heading or target of a link."""
     joined: list[NotebookNode] = []
-    for cell in cells(page, page.article, for_students):
-        is_heading = re.match("#+ ", cell.source)
-        if joined and is_plain_prose(joined[-1]) and is_plain_prose(cell) and not is_heading:
-            joined[-1].source += f"\n\n{cell.source}"
-        else:
-            joined.append(cell)
-    # Fixed ids, so that the same book always gives the same bytes.
-    for number, cell in enumerate(joined):
-        cell.id = f"cell-{number}"
+    for block_id, block in page.blocks.items():
+        for k, cell in enumerate(cells(page, block, for_students)):
+            cell.id = f"{block_id}-{k}" if k else block_id
+            starts_anew = re.match("#+ ", cell.source) or cell.id in page.linked_cells
+            if joined and is_plain_prose(joined[-1]) and is_plain_prose(cell) and not starts_anew:
+                joined[-1].source += f"\n\n{cell.source}"
+            else:
+                joined.append(cell)
+    if page.code_cells:
+        joined.insert([cell.cell_type for cell in joined].index("code"), install_check())
     return new_notebook(cells=joined, metadata=PORTABLE_METADATA)

@@ -14,9 +14,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Timings cannot be tests, so the benchmarks are a source. The plan's numbers are its weeks.
 EXEMPT = {"benchmarks", "course-plan"}
+ADVICE = (
+    "Tie each of these in a check cell. If it is in text that you added for your own course, "
+    "put a line <!-- own text --> above that text, and a line <!-- end --> below it."
+)
 
 DISPLAY = re.compile(r"\$\$(.*?)\$\$(?: *\(([\w-]+)\))?", re.S)
 RECORD = re.compile(r"^(quoted|displayed|defined)(?: on (\S+))?: (.*(?:\n {4}.*)*)", re.M)
+# What an instructor puts between these two comments is theirs, and needs no check.
+OWN_TEXT = re.compile(r"<!-- *own text *-->.*?<!-- *end *-->", re.S)
 NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
 COUNT = (
     r"(?:\d+|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven"
@@ -48,13 +54,13 @@ def read(path: Path) -> Page:
     """Read a notebook or a Markdown file."""
     text = path.read_text(encoding="utf-8")
     if path.suffix == ".md":
-        return Page(text)
+        return Page(OWN_TEXT.sub("", text))
     prose, code, printed = [], [], []
     for cell in json.loads(text)["cells"]:
         source, options = "".join(cell["source"]), cell["metadata"].get("mystnb", {})
         tags = cell["metadata"].get("tags", [])
         if cell["cell_type"] == "markdown":
-            prose.append(source)
+            prose.append(OWN_TEXT.sub("", source))
         elif "check" in tags and "nbval-ignore-output" not in tags:
             printed += ["".join(output.get("text", "")) for output in cell["outputs"]]
         else:
@@ -152,7 +158,7 @@ def main() -> None:
     if unknown := set(names) - book.keys():
         sys.exit(f"No page {', '.join(unknown)}; the book has {', '.join(book)}")
     lines = [f"{name}: {line}" for name in names for line in untied(name, book)]
-    print("\n".join(lines) or "Everything is tied.")
+    print("\n".join([*lines, ADVICE]) if lines else "Everything is tied.")
     sys.exit(bool(lines))
 
 

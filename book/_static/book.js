@@ -39,7 +39,7 @@ function printInTheLightTheme() {
 }
 
 // A page opened from disk can neither fetch a file nor download one by a link, but it can load a
-// script. tools/download_button.py writes one for each notebook, which calls saveNotebook.
+// script. tools/page_buttons.py writes one for each notebook, which calls saveNotebook.
 function downloadNotebook(scriptUrl) {
   document.head.append(Object.assign(document.createElement("script"), { src: scriptUrl }));
 }

@@ -1,6 +1,7 @@
 """The site's controls, each used once as a reader would, from disk."""
 
 import json
+import re
 from importlib import import_module
 from inspect import isclass, isfunction, ismodule
 
@@ -8,7 +9,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.book.built import HTML, PAGES, built, next_frames, parsed, sideways_scroll, visit
+from built_pages import chapters
+from tests.book.built import HTML, PAGES, ROOT, built, next_frames, parsed, sideways_scroll, visit
 
 on_a_desktop = pytest.mark.parametrize("screen", ["desktop"])
 on_a_phone = pytest.mark.parametrize("screen", ["phone"])
@@ -136,13 +138,15 @@ def test_copying_an_example_gives_code_that_runs(page):
 
 
 @on_a_desktop
-@pytest.mark.parametrize("name", ["book/margins", "book/appendix/errata"])
-def test_the_download_button_saves_the_worked_notebook(page, name):
+@pytest.mark.parametrize(
+    ("name", "file"), [("book/margins", "03-margins"), ("book/appendix/errata", "errata")]
+)
+def test_the_download_button_saves_the_worked_notebook(page, name, file):
     visit(page, name)
     page.locator(".dropdown-download-buttons > button").hover()
     with page.expect_download() as download:
         page.locator(".btn-download-source-button").click()
-    assert download.value.suggested_filename == f"{name.rpartition('/')[2]}.ipynb"
+    assert download.value.suggested_filename == f"{file}.ipynb"
     notebook = nbformat.read(download.value.path(), as_version=4)
     title = page.locator("article h1").text_content().removesuffix("#")
     assert notebook.cells[0].source.startswith(f"# {title}")
@@ -172,8 +176,36 @@ def test_the_reference_has_every_public_name_with_its_source(suffix):
             assert entry.select(".viewcode-link") or not (isclass(value) or isfunction(value)), name
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in PAGES if name.count("/") == 1 and name != "book/index"]
-)
+def test_every_method_in_the_reference_has_its_source():
+    for page in (HTML / "book" / "api").glob("*.html"):
+        for method in parsed(page).select("dl.method > dt"):
+            assert method.select(".viewcode-link"), method["id"]
+
+
+def test_a_helper_links_to_the_chapters_that_use_it():
+    entry = parsed(built("book/api/symbolic")).find(id="twinlib.symbolic.refute").parent
+    assert entry.select("a[href*='lslmtsvm.html']")
+
+
+@pytest.mark.parametrize("name", chapters(ROOT))
 def test_a_chapter_links_to_the_reference(name):
-    assert parsed(built(name)).article.select("a[href^='api/']")
+    assert parsed(built(name)).article.select("a[href*='api/']")
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_no_check_is_on_the_site(name):
+    assert not re.search(r"tools\.ties|tag_(answer-)?check", str(parsed(built(name)).article))
+
+
+@on_a_desktop
+@pytest.mark.parametrize("words", ["equation 22", "equation (21)", "eq 23"])
+def test_a_search_for_paper_1s_equations_leads_to_the_brief(page, words):
+    visit(page, "book/index")
+    expect(search(page, words).first).to_have_attribute("href", re.compile(r"brief\.html"))
+
+
+@on_a_phone
+def test_source_pages_cut_no_line(page):
+    visit(page, "_modules/twinlib/models/lslmtsvm")
+    listing = page.locator("article pre").first
+    assert listing.evaluate("pre => pre.scrollWidth - pre.clientWidth") <= 1

@@ -8,20 +8,21 @@ from pathlib import Path
 import nbformat
 import pytest
 import yaml
+from pybtex.database import parse_file
 
+from built_pages import chapters, lessons
 from cell_roles import has_tag, is_test, solutions
 
 ROOT = Path(__file__).parents[2]
 TOC = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
-NUMBERED = [c["file"] for part in TOC["parts"] if "numbered" in part for c in part["chapters"]]
 PAGES = [
     path
     for path in sorted((ROOT / "book").rglob("*"))
     if path.suffix in {".ipynb", ".md", ".rst"} and ".ipynb_checkpoints" not in path.parts
 ]
 NOTEBOOKS = [path for path in PAGES if path.suffix == ".ipynb"]
-CHAPTERS = [ROOT / f"{name}.ipynb" for name in NUMBERED]
-LESSONS = [path for path in CHAPTERS if path.parent.name != "guide"]
+CHAPTERS = [ROOT / f"{name}.ipynb" for name in chapters(ROOT)]
+LESSONS = [ROOT / f"{name}.ipynb" for name in lessons(ROOT)]
 FIGURE_TYPES = {"image/png", "application/vnd.plotly.v1+json"}
 
 
@@ -179,6 +180,24 @@ def test_a_lesson_has_three_exercises_and_each_has_a_folded_solution(path):
     assert len(exercises) >= 3 or path not in LESSONS
     assert [label for label, _ in answers] == exercises
     assert all("dropdown" in options.get("class", "") for _, options in answers)
+
+
+@each(NOTEBOOKS)
+def test_a_table_has_one_column_of_row_labels(path):
+    # A phone keeps the first column in view, and would slide a second one under it.
+    for output in (output for cell in cells(path, "code") for output in cell.outputs):
+        body = output.get("data", {}).get("text/html", "").partition("<tbody>")[2]
+        assert not re.search(r"</th>\s*<th", body), output.data["text/plain"]
+
+
+def test_no_two_works_are_cited_alike():
+    entries = parse_file(ROOT / "book" / "references.bib").entries.values()
+    citations = []
+    for entry in entries:
+        names = [" ".join(person.last_names) for person in entry.persons["author"]]
+        printed_names = names if len(names) < 3 else [names[0], "et al."]
+        citations.append((*printed_names, entry.fields["year"]))
+    assert [citation for citation in citations if citations.count(citation) > 1] == []
 
 
 @each(CHAPTERS)

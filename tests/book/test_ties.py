@@ -3,10 +3,12 @@
 import re
 from dataclasses import replace
 
+import nbformat
 import pytest
+from nbformat.v4 import new_markdown_cell, new_notebook
 
 from tools.ties import displayed
-from tools.untied import EXEMPT, ROOT, Page, read_book, untied
+from tools.untied import ADVICE, EXEMPT, ROOT, Page, read, read_book, untied
 from twinlib.symbolic import normal_equations, squared_norm
 from twinlib.symbolic.notation import G, H, V, c2, c4, e1, lambda3, lambda4, m, u2
 
@@ -15,7 +17,7 @@ BOOK = read_book()
 
 @pytest.mark.parametrize("name", BOOK)
 def test_page_is_tied(name):
-    assert untied(name, BOOK) == []
+    assert untied(name, BOOK) == [], ADVICE
 
 
 @pytest.mark.parametrize("name", [name for name in BOOK if name not in EXEMPT])
@@ -70,6 +72,16 @@ def test_a_wrong_figure_fails_even_beside_the_right_one(right, wrong):
     assert faults(f"It {right}.", right) == []
     assert faults(f"It {wrong}.", right)
     assert faults(f"It {right}. Again, it {wrong}.", right)
+
+
+@pytest.mark.parametrize("suffix", [".md", ".ipynb"])
+def test_an_instructors_own_text_needs_no_tie_and_shields_nothing_else(tmp_path, suffix):
+    text = "<!-- own text -->\nCoursework is 40%.\n\n$$a + b$$\n<!-- end -->\nIt scores 97%."
+    notebook = nbformat.writes(new_notebook(cells=[new_markdown_cell(text)]))
+    path = tmp_path / f"chapter{suffix}"
+    path.write_text(text if suffix == ".md" else notebook)
+    (fault,) = untied("chapter", {"chapter": read(path)})
+    assert "[97%]" in fault
 
 
 def test_references_and_settings_are_no_figures():
