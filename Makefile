@@ -8,7 +8,7 @@ READY := $(VENV)/.ready
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: book check test lint notebooks lab pdf slides refresh bench clean
+.PHONY: book check test lint notebooks lab pdf slides site refresh bench clean
 
 # Render the book from its saved outputs, with warnings as errors.
 book: $(READY)
@@ -35,7 +35,7 @@ notebooks: book
 # Open your own copies of both sets. They lie outside _build, so `make clean` spares them too.
 lab: book
 	$(BIN)/python tools/notebooks.py my-notebooks
-	$(BIN)/jupyter-lab --notebook-dir=my-notebooks my-notebooks/worked/index.ipynb
+	$(BIN)/jupyter-lab --notebook-dir=my-notebooks my-notebooks/worked/00-index.ipynb
 
 # The whole book, in _build/twinlib.pdf.
 pdf: book
@@ -44,6 +44,10 @@ pdf: book
 # A deck for each lesson, in _build/slides.
 slides: book
 	$(BIN)/python tools/slides.py
+
+# All that is published, in _build/site.
+site: slides pdf
+	$(BIN)/python tools/gather_site.py
 
 # Rerun notebooks and save their outputs: all of them, or `make refresh NB="lstwsvm margins"`.
 refresh: $(READY)

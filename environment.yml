@@ -13,6 +13,7 @@
 #   jupyter-lab my-notebooks
 #   python tools/pdf.py                        # make pdf
 #   python tools/slides.py                     # make slides
+#   python tools/gather_site.py                # make site, after the slides and the PDF
 #   python tools/refresh.py                    # make refresh
 #   python -m tests.benchmarks                 # make bench
 #
