@@ -26,7 +26,8 @@ def refresh(path: Path) -> None:
         kernel_name="python3",
         record_timing=False,
         coalesce_streams=True,
-        extra_arguments=["--log-level=ERROR"],
+        # Twice the pixels, for a projector and for print. A page shows them at the usual size.
+        extra_arguments=["--log-level=ERROR", "--InlineBackend.figure_formats=retina"],
         resources={"metadata": {"path": path.parent}},
     ).execute()
     notebook.metadata.update(nbformat.from_dict(PORTABLE_METADATA))
