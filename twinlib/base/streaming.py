@@ -45,6 +45,7 @@ class StreamingMixin(_Estimator):  # type: ignore[misc, valid-type]
     """Add ``partial_fit`` and Dask input to a classifier or a regressor.
 
     Its terms must all be squared, with no penalty, graph, row weights or row targets.
+    :numref:`ch-additive-moments` explains why, and :numref:`ch-scaling-up` shows how to use it.
     """
 
     @available_if(_streams)

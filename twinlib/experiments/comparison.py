@@ -50,7 +50,7 @@ def compare(
     """Tune and score classifiers, or regressors, on several data sets, all on the same folds.
 
     twinlib's models are tuned by :class:`~twinlib.TwinSearchCV`, and others by ``GridSearchCV``.
-    Of tied candidates, the first in ``ParameterGrid``'s order wins. See :numref:`ch-own-variant`.
+    Of tied candidates, the first in ``ParameterGrid``'s order wins. See :numref:`ch-comparing`.
 
     If a model has an ``unlabelled_label``, or is a :class:`~twinlib.LapTSVM` that takes -1 as one,
     the rows with that label are never scored. They join every training fold of each such model,

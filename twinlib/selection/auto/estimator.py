@@ -46,7 +46,7 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     its scores on the left-out ones. The columns' units and offsets do not matter, and sparse rows
     stay sparse.
 
-    Explained in :numref:`ch-automatic-tuning`.
+    Explained in :numref:`ch-automatic-tuning`. :numref:`ch-leave-one-out` derives its validation.
 
     Parameters
     ----------
