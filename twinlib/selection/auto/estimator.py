@@ -99,9 +99,10 @@ class AutoTwinSVM(ClassifierMixin, Stored, BaseEstimator):
     validation. The final fit has every row. Rows that are alike for any other reason need
     ``groups``.
 
-    The LSTWSVM has at most 2,048 landmarks, and c = 1, so its planes are parallel. GEPSVM's are
-    not. It is kept only if its cross-validated log loss is at least 5% lower. It sees no column
-    that is mostly one value, such as an indicator, and is not tried on more than 200 others.
+    The LSTWSVM has at most 2,048 landmarks, c = 1 and the signed rule, so it decides by one
+    plane. GEPSVM decides by two. It is kept only if its cross-validated log loss is at least 5%
+    lower. It sees no column that is mostly one value, such as an indicator, and is not tried on
+    more than 200 others.
 
     Examples
     --------
