@@ -3,7 +3,7 @@ author: The twinlib project
 copyright: "2027"
 
 only_build_toc_files: true
-exclude_patterns: [_build, ".*", "**.ipynb_checkpoints", dist, my-notebooks, tests, tools, twinlib, "*.md"]
+exclude_patterns: [_build, ".*", "**.ipynb_checkpoints", dist, my-notebooks, "my-course*", tests, tools, twinlib, "*.md"]
 
 # Pages show the saved outputs, which `make test` checks against a fresh run.
 execute:

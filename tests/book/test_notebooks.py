@@ -146,6 +146,20 @@ def test_a_student_gets_a_sentence_for_each_starter_and_a_tick_for_each_answer(b
 
 
 @pytest.mark.parametrize(
+    ("name", "setting", "changed"),
+    [
+        ("book/guide/own-data", "test_size=300", "test_size=200"),
+        ("book/choosing-parameters", "n_folds = 5", "n_folds = 3"),
+    ],
+)
+def test_a_reader_can_change_a_setting(sets, tmp_path, name, setting, changed):
+    notebook = deepcopy(sets["worked"][name])
+    (cell,) = (cell for cell in code(notebook) if setting in cell.source)
+    cell.source = cell.source.replace(setting, changed)
+    run(notebook, tmp_path)  # This raises the error of any cell.
+
+
+@pytest.mark.parametrize(
     ("site", "advice"),
     [("", "python start.py"), ("https://example.org/b/", "example.org/b/twinlib")],
 )
