@@ -8,7 +8,7 @@ READY := $(VENV)/.ready
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 POLARS_MAX_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: book check test lint notebooks lab pdf slides site refresh bench clean
+.PHONY: book check test lint notebooks lab pdf slides site assignments refresh bench clean
 
 # Render the book from its saved outputs, with warnings as errors.
 book: $(READY)
@@ -33,6 +33,8 @@ notebooks: book
 	$(BIN)/python tools/notebooks.py
 
 # Open your own copies of both sets. They lie outside _build, so `make clean` spares them too.
+# The settings turn off nbgrader's menus, which are for lecturers.
+lab: export JUPYTER_CONFIG_PATH := $(CURDIR)/tools/assignments/without_nbgrader
 lab: book
 	$(BIN)/python tools/notebooks.py my-notebooks
 	$(BIN)/jupyter-lab --notebook-dir=my-notebooks my-notebooks/worked/00-index.ipynb
@@ -48,6 +50,14 @@ slides: book
 # All that is published, in _build/site.
 site: slides pdf
 	$(BIN)/python tools/gather_site.py
+
+# Four marked assignments, in my-course or in COURSE: `make assignments SEED='your secret'`.
+# The seed travels in the environment, so that neither make nor the shell expands it or prints it.
+COURSE = my-course
+unexport SEED
+assignments: export ASSIGNMENT_SEED := $(value SEED)
+assignments: $(READY)
+	$(ONE_THREAD) $(BIN)/python -m tools.assignments "$(COURSE)"
 
 # Rerun notebooks and save their outputs: all of them, or `make refresh NB="lstwsvm margins"`.
 refresh: $(READY)

@@ -14,6 +14,7 @@
 #   python tools/pdf.py                        # make pdf
 #   python tools/slides.py                     # make slides
 #   python tools/gather_site.py                # make site, after the slides and the PDF
+#   python -m tools.assignments --seed SECRET  # make assignments
 #   python tools/refresh.py                    # make refresh
 #   python -m tests.benchmarks                 # make bench
 #
