@@ -36,7 +36,7 @@ FIGURE = re.compile(
 )
 NOT_PROSE = re.compile(
     r"```.*?```|`[^`]*`|\]\([^)]*\)|https?://\S+|:(?:label|class|name|width): \S+|\([\w-]+\)="
-    r"|\[p\d\.\d+[^\]]*\]|\(\d+\)|\b(?:19|20)\d\d\b"
+    r"|\[p\d\.\d+[^\]]*\]|\(\d+\)|\b(?:19|20)\d\d\b|\{index\}[^:]*"
     r"|\b(?:python|version|scikit-learn|table|page|section|chapter|week|cc by) \d[\d.]*"
 )
 
