@@ -1,10 +1,8 @@
 """Print the whole book to _build/twinlib.pdf. The book must be built.
 
-The built pages are joined into one, and Chromium prints that. It prints twice, because the page
-numbers in the contents are known only after the first time.
+The built pages are joined into one, book/_static/pdf.js makes up its pages, and Chromium prints it.
 """
 
-import io
 import json
 import sys
 import tempfile
@@ -12,19 +10,38 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
+import matplotlib
 from bs4 import BeautifulSoup, Tag
 from playwright.sync_api import Browser, sync_playwright
-from pypdf import PdfReader
 
-from built_pages import parts, read_article, target
+from built_pages import parts
 from chromium import launch, open_page
+from pdf_chapters import chapter, link_chapters
 from twinlib._version import __version__
 
 ROOT = Path(__file__).resolve().parent.parent
 Parts = Sequence[tuple[str | None, list[str]]]
 
-# MyST marks every section as one to skip, and each formula with this class.
-MATHJAX = {"options": {"processHtmlClass": "math", "enableMenu": False}}
+MATHJAX = {
+    # Only elements of the class "math" hold formulas.
+    "options": {
+        "ignoreHtmlClass": "book",
+        "processHtmlClass": "math",
+        "enableMenu": False,
+        "menuOptions": {"settings": {"assistiveMml": False}},
+    },
+    "chtml": {"matchFontHeight": False},
+}
+# Matplotlib carries these, so every machine prints the same pages. STIX was made for journals.
+FONTS = [
+    ("Text", "normal", "normal", "STIXGeneral"),
+    ("Text", "bold", "normal", "STIXGeneralBol"),
+    ("Text", "normal", "italic", "STIXGeneralItalic"),
+    ("Text", "bold", "italic", "STIXGeneralBolIta"),
+    ("Code", "normal", "normal", "DejaVuSansMono"),
+    ("Code", "bold", "normal", "DejaVuSansMono-Bold"),
+    ("Labels", "normal", "normal", "DejaVuSans"),
+]
 NO_CHINESE = (
     "The glossary needs a Chinese font, and Chromium finds none. Install Noto Sans CJK. "
     "On Debian or Ubuntu: sudo apt-get install fonts-noto-cjk"
@@ -35,82 +52,79 @@ DRAWS_CHINESE = """() => new Set([..."孪生"].map(character => {
     canvas.getContext("2d").fillText(character, 10, 20);
     return canvas.toDataURL();
 })).size == 2"""
-FILL_CONTENTS = """numbers => document.querySelectorAll(".pdf-contents a").forEach(
-    link => link.dataset.page = numbers[link.hash.slice(1)])"""
 
 
-def unique_id(page: str, anchor: str = "") -> str:
-    """Name an anchor so that it differs from those of every other page."""
-    return f"{page}--{anchor}".replace("/", "-")
+def font_faces() -> str:
+    """Write the CSS that loads the book's typefaces."""
+    rules = []
+    for family, weight, style, name in FONTS:
+        path = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / f"{name}.ttf"
+        if not path.is_file():
+            raise FileNotFoundError(f"The PDF is set in {path.name}, which Matplotlib should hold.")
+        rules.append(
+            f"@font-face {{ font-family: Book{family}; font-weight: {weight}; "
+            f'font-style: {style}; src: url("{path.as_uri()}") }}'
+        )
+    return "\n".join(rules)
 
 
-def chapter(html: Path, name: str, included: set[str]) -> Tag:
-    """Read a page, and point its links and images to their places in the joined book."""
-    article = read_article(html, name)
-    # Plotly's scripts find their figures by ids, which are unique already.
-    for element in article.select("[id]:not(.plotly-graph-div)"):
-        element["id"] = unique_id(name, element["id"])
-    for link in article.select("a[href]"):
-        if found := target(name, link["href"]):
-            link["href"] = f"#{unique_id(*found)}"
-            if found[0] not in included:
-                link.unwrap()
-    for image in article.select("img"):
-        image["src"] = ((html / name).parent / image["src"]).resolve().as_uri()
-    for folded in article.select("details.hide"):
-        folded.decompose()
-    for solution in article.select(".dropdown"):
-        solution["class"].remove("dropdown")
-    article.name, article.attrs = "div", {"id": unique_id(name), "class": "pdf-chapter"}
-    return article
+def running_heads(title: str, book: Parts, chapters: dict[str, Tag]) -> str:
+    """Give each chapter a kind of page of its own, since CSS has no other way to vary a head."""
+    rules = []
+    for caption, names in book:
+        for name in names:
+            kind = chapters[name]["id"]
+            left, right = (
+                json.dumps(text, ensure_ascii=False)
+                for text in (caption or title, chapters[name].h1.get_text())
+            )
+            rules.append(
+                f"#{kind} {{ page: {kind} }} @page {kind} {{ "
+                f"@top-left {{ content: {left} }} @top-right {{ content: {right} }} }}"
+            )
+    return "\n".join(rules)
 
 
 def front_matter(title: str, book: Parts, chapters: dict[str, Tag]) -> str:
     """Write the title page, and the contents down to each chapter's sections."""
     lines = []
     for caption, names in book:
-        lines += [f'<p class="pdf-part">{escape(caption)}</p>'] if caption else []
-        for heading in (h for name in names for h in chapters[name].select("h1, section > h2")):
-            anchor, text = heading.parent["id"], heading.decode_contents()
-            lines.append(f'<a class="pdf-{heading.name}" href="#{anchor}"><span>{text}</span></a>')
+        lines += [f'<p class="part">{escape(caption)}</p>'] if caption else []
+        for heading in (h for name in names for h in chapters[name].find_all(["h1", "h2"])):
+            anchor = heading["id"]
+            text = "".join(str(c) for c in heading.children if c.get_text())  # without its anchors
+            lines.append(
+                f'<a class="{heading.name}" href="#{anchor}"><span>{text}</span>'
+                f'<span data-page-of="{anchor}">0</span></a>'
+            )
     return (
-        f'<div class="pdf-cover"><p class="pdf-title">{escape(title)}</p>'
+        f'<div class="cover"><p class="title">{escape(title)}</p>'
         f"<p>The book of twinlib {__version__}</p>"
-        "<p>Folded code, which imports, draws and checks, is left out.<br>"
-        "It is on the book's web pages, where the sliders move too.</p></div>"
-        f'<div class="pdf-contents"><h1>Contents</h1>{"".join(lines)}</div>'
+        "<p>Code that only imports or draws is left out.<br>"
+        "It is in the book's web pages and notebooks.</p></div>"
+        f'<div class="chapter contents"><h1>Contents</h1>{"".join(lines)}</div>'
     )
 
 
 def joined_book(html: Path, book: Parts) -> str:
-    """Put every page into the theme's frame, with only the scripts that draw."""
-    names = [name for _, pages in book for name in pages]
-    chapters = {name: chapter(html, name, set(names)) for name in names}
-    frame = BeautifulSoup((html / f"{names[0]}.html").read_bytes(), "html.parser")
-    title = frame.select_one(".logo__title").get_text()
-    static = (html / "_static").as_uri()
-    styles = [
-        ((html / names[0]).parent.as_uri() + "/" + link["href"])
-        for link in frame.select("link[rel=stylesheet]")
-    ]
-    head = [f'<link rel="stylesheet" href="{href}">' for href in [*styles, f"{static}/pdf.css"]]
-    head += [f'<script src="{static}/{name}"></script>' for name in ("plotly.min.js", "sliders.js")]
-    head.append(f'<script defer src="{static}/mathjax/tex-chtml.js"></script>')
-    return f"""<!DOCTYPE html><html lang="en" data-theme="light"><head><meta charset="utf-8">
-        <title>{escape(title)}</title>{"".join(head)}
+    """Put every page into one document, with only the scripts that draw."""
+    chapters = {name: chapter(html, name) for _, names in book for name in names}
+    link_chapters(list(chapters.values()))
+    landing = BeautifulSoup((html / f"{book[0][1][0]}.html").read_bytes(), "html.parser")
+    title = landing.select_one(".logo__title").get_text()
+    built, own = (html / "_static").as_uri(), (ROOT / "book" / "_static").as_uri()
+    return f"""<!DOCTYPE html><html lang="en-GB" data-theme="light"><head><meta charset="utf-8">
+        <title>{escape(title)}</title>
+        <link rel="stylesheet" href="{built}/pygments.css">
+        <link rel="stylesheet" href="{own}/pdf.css">
+        <style>{font_faces()}{running_heads(title, book, chapters)}</style>
         <script>MathJax = {json.dumps(MATHJAX)}</script>
-        </head><body><div class="bd-content"><article class="bd-article">
+        <script src="{built}/plotly.min.js"></script><script src="{built}/sliders.js"></script>
+        <script src="{own}/pdf.js"></script>
+        <script defer src="{built}/mathjax/tex-chtml.js"></script>
+        </head><body class="book">
         {front_matter(title, book, chapters)}{"".join(map(str, chapters.values()))}
-        </article></div></body></html>"""
-
-
-def page_numbers(pdf: bytes) -> dict[str, int]:
-    """Give the page on which each linked anchor lies, counting from 1."""
-    document = PdfReader(io.BytesIO(pdf))
-    return {
-        name.removeprefix("/"): document.get_destination_page_number(place) + 1
-        for name, place in document.named_destinations.items()
-    }
+        </body></html>"""
 
 
 def write_pdf(browser: Browser, html: Path, book: Parts, path: Path) -> None:
@@ -119,13 +133,13 @@ def write_pdf(browser: Browser, html: Path, book: Parts, path: Path) -> None:
     if not tab.evaluate(DRAWS_CHINESE):
         raise FileNotFoundError(NO_CHINESE)
     tab.set_default_timeout(0)
-    tab.emulate_media(media="print")
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder) / "book.html"
         page.write_text(joined_book(html, book), encoding="utf-8")
         open_page(tab, page)
-    tab.evaluate(FILL_CONTENTS, page_numbers(tab.pdf(prefer_css_page_size=True)))
+    tab.evaluate("makeUpPages()")
     tab.pdf(path=path, prefer_css_page_size=True, print_background=True, outline=True, tagged=True)
+    tab.close()
 
 
 def main() -> None:

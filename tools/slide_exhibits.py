@@ -13,8 +13,8 @@ from bs4 import BeautifulSoup, Tag
 
 from built_pages import parts, read_article, target
 from cell_roles import is_test
+from derivation_steps import derivation_html, is_derivation
 from page_markdown import has_class
-from slide_derivations import derivation_html, is_derivation
 from slider_figures import PLOTLY_MIME
 from twinlib.caching import cached_property
 

@@ -15,8 +15,8 @@ from sphinx.util.docutils import docutils_namespace
 
 from cell_roles import is_test, solutions
 from chromium import open_page
+from derivation_steps import derivation_html, is_derivation
 from slide_decks import deck, marked_slide
-from slide_derivations import derivation_html, is_derivation
 from slide_exhibits import Exhibits
 from slide_marks import Mark, read_marks
 from slider_figures import PLOTLY_MIME

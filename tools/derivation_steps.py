@@ -1,4 +1,4 @@
-"""Splits a displayed `Derivation` into its checked steps, which a slide reveals in turn."""
+"""Splits a displayed `Derivation` into its checked steps, so that slides and pages can cut it."""
 
 import re
 from html import escape
