@@ -142,16 +142,23 @@ def write_pdf(browser: Browser, html: Path, book: Parts, path: Path) -> None:
     tab.close()
 
 
+def is_current(path: Path, html: Path) -> bool:
+    """Say whether a PDF is newer than all that it is made from, so that it is printed only once."""
+    sources = [*html.rglob("*.html"), *ROOT.glob("tools/*.py"), *ROOT.glob("book/_static/pdf.*")]
+    return path.is_file() and all(path.stat().st_mtime > each.stat().st_mtime for each in sources)
+
+
 def main() -> None:
     """Print the whole book, or say what the machine lacks."""
     html, path = ROOT / "_build" / "html", ROOT / "_build" / "twinlib.pdf"
     if not html.is_dir():
         sys.exit("Build the book first: jupyter-book build .")
-    with sync_playwright() as playwright:
-        try:
-            write_pdf(launch(playwright), html, list(parts(ROOT)), path)
-        except FileNotFoundError as error:
-            sys.exit(str(error))
+    if not is_current(path, html):
+        with sync_playwright() as playwright:
+            try:
+                write_pdf(launch(playwright), html, list(parts(ROOT)), path)
+            except FileNotFoundError as error:
+                sys.exit(str(error))
     print(f"Open {path.as_uri()}")
 
 

@@ -1,5 +1,6 @@
 """The whole PDF, which these tests print to _build/twinlib.pdf, as `make pdf` does."""
 
+import os
 import re
 import unicodedata
 from functools import cache
@@ -11,13 +12,13 @@ import pytest
 from pypdf import PdfReader
 
 from built_pages import parts
-from pdf import write_pdf
+from pdf import is_current, write_pdf
 from pdf_chapters import chapter
 from tests.book.built import HTML, PAGES, ROOT
 
 BOOK = list(parts(ROOT))
 # The text's part of a page, in points, which are the pixels of the rendered pages.
-TOP, BOTTOM, LEFT, RIGHT = 66, 779, 70, 526
+TOP, BOTTOM, LEFT, RIGHT = 66, 780, 70, 526
 FOR_A_SCREEN = re.compile(
     r"\b(?:(?:move|moving|drag|dragging|slide|try|use|set|push|pull|turn|play with)"
     r" (?:[\w'-]+ ){1,3}sliders?|click(?:ing)?|double-click|hover|unfold|swipe)\b",
@@ -34,7 +35,8 @@ def printed(name):
 def path(browser):
     path = HTML.parent / "twinlib.pdf"
     try:
-        write_pdf(browser, HTML, BOOK, path)
+        if not is_current(path, HTML):
+            write_pdf(browser, HTML, BOOK, path)
     except FileNotFoundError as error:
         pytest.skip(str(error))
     return path
@@ -203,3 +205,14 @@ def test_printed_prose_asks_for_no_mouse(name):
     texts = printed(name).find_all(string=True)
     prose = "".join(text for text in texts if not text.find_parent(["pre", "code", "script"]))
     assert FOR_A_SCREEN.findall(" ".join(prose.split())) == []
+
+
+def test_a_pdf_is_current_until_a_page_is_rebuilt(tmp_path):
+    page, path = tmp_path / "page.html", tmp_path / "book.pdf"
+    assert not is_current(path, tmp_path)
+    page.touch()
+    path.touch()
+    os.utime(page, (0, 0))
+    assert is_current(path, tmp_path)
+    os.utime(page, (0, path.stat().st_mtime + 1))
+    assert not is_current(path, tmp_path)
