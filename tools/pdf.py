@@ -42,6 +42,8 @@ FONTS = [
     ("Code", "bold", "normal", "DejaVuSansMono-Bold"),
     ("Labels", "normal", "normal", "DejaVuSans"),
 ]
+# The contents leave out these headings.
+IN_EVERY_LESSON = {"Take-aways", "Terms and further reading"}
 NO_CHINESE = (
     "The glossary needs a Chinese font, and Chromium finds none. Install Noto Sans CJK. "
     "On Debian or Ubuntu: sudo apt-get install fonts-noto-cjk"
@@ -91,6 +93,8 @@ def front_matter(title: str, book: Parts, chapters: dict[str, Tag]) -> str:
     for caption, names in book:
         lines += [f'<p class="part">{escape(caption)}</p>'] if caption else []
         for heading in (h for name in names for h in chapters[name].find_all(["h1", "h2"])):
+            if heading.get_text() in IN_EVERY_LESSON:
+                continue
             anchor = heading["id"]
             text = "".join(str(c) for c in heading.children if c.get_text())  # without its anchors
             lines.append(
@@ -100,7 +104,7 @@ def front_matter(title: str, book: Parts, chapters: dict[str, Tag]) -> str:
     return (
         f'<div class="cover"><p class="title">{escape(title)}</p>'
         f"<p>The book of twinlib {__version__}</p>"
-        "<p>Code that only imports or draws is left out.<br>"
+        "<p>Code that only imports, draws or types out a derivation is left out.<br>"
         "It is in the book's web pages and notebooks.</p></div>"
         f'<div class="chapter contents"><h1>Contents</h1>{"".join(lines)}</div>'
     )

@@ -14,8 +14,7 @@ from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
 
-from sphinx_external_toc.parsing import parse_toc_yaml
-
+import built_pages
 from slide_decks import HEAD, chapter_title, deck
 from slide_exhibits import Exhibits
 
@@ -41,14 +40,10 @@ KEYS = (
 )
 
 
-def lessons(root: Path) -> dict[str, str]:
-    """Map each numbered chapter outside the user guide to the caption of its part."""
-    return {
-        page: part.caption
-        for part in parse_toc_yaml(root / "_toc.yml").root.subtrees
-        for page in part.files()
-        if part.numbered and not page.startswith("book/guide/")
-    }
+def lesson_parts(root: Path) -> dict[str, str]:
+    """Map each lesson to the caption of its part."""
+    captions = {page: caption or "" for caption, pages in built_pages.parts(root) for page in pages}
+    return {page: captions[page] for page in built_pages.lessons(root)}
 
 
 def deck_name(page: str) -> str:
@@ -102,7 +97,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("lessons", nargs="*")
-    parts, wanted = lessons(ROOT), parser.parse_args().lessons
+    parts, wanted = lesson_parts(ROOT), parser.parse_args().lessons
     known = [Path(page).name for page in parts]
     if unknown := set(wanted) - set(known):
         parser.error(f"no lesson {', '.join(unknown)}; the book has {', '.join(known)}")

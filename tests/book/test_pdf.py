@@ -12,7 +12,7 @@ import pytest
 from pypdf import PdfReader
 
 from built_pages import parts
-from pdf import is_current, write_pdf
+from pdf import IN_EVERY_LESSON, is_current, write_pdf
 from pdf_chapters import chapter
 from tests.book.built import HTML, PAGES, ROOT
 
@@ -96,6 +96,7 @@ def test_every_page_is_full_but_a_chapters_last_which_has_several_lines(pictures
     last_pages = {number - 1 for number in openings} | {max(pictures)}
     fills = {number: fullness(picture) for number, picture in pictures.items()}
     least = {number: 0.1 if number in last_pages else 0.7 for number in fills}
+    least |= dict.fromkeys(last_pages & set(openings), 0)  # An added syllabus may be very short.
     assert {number: fill for number, fill in fills.items() if fill < least[number]} == {}
 
 
@@ -132,7 +133,8 @@ def test_the_contents_give_each_headings_page(texts, chapters, openings, page_of
     headings = [
         h for each in chapters for h in each.find_all(["h1", "h2"]) if not h.select(".math")
     ]
-    entries = [f"{squeezed(h.get_text())}{page_of[h['id']]}" for h in headings]
+    listed = [h for h in headings if h.get_text() not in IN_EVERY_LESSON]
+    entries = [f"{squeezed(h.get_text())}{page_of[h['id']]}" for h in listed]
     assert [entry for entry in entries if entry not in contents] == []
 
 

@@ -10,6 +10,7 @@ from address import BRANCH
 from built_pages import lessons
 from gather_site import gather
 from page_buttons import set_buttons
+from slides import lesson_parts, write_slides
 from tests.book.built import HTML, PAGES, ROOT, built, parsed
 
 SITE = "https://example.org/book"
@@ -34,7 +35,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setenv("BOOK_URL", SITE)
     monkeypatch.setenv("BOOK_REPOSITORY", "owner/name")
     (tmp_path / "html").symlink_to(HTML)
-    (tmp_path / "slides").symlink_to(HTML.parent / "slides")
+    write_slides(ROOT, HTML, tmp_path / "slides", lesson_parts(ROOT))
     (tmp_path / "twinlib.pdf").write_bytes(b"%PDF")
     gather(tmp_path, tmp_path / "site")
     return tmp_path / "site"

@@ -20,13 +20,13 @@ from slide_decks import deck, marked_slide
 from slide_exhibits import Exhibits
 from slide_marks import Mark, read_marks
 from slider_figures import PLOTLY_MIME
-from slides import copy_static, deck_name, index, lessons
+from slides import copy_static, deck_name, index, lesson_parts
 from tests.book.built import HTML, ROOT, next_frames
 from tests.book.test_pages import BROKEN_TEX, DRAWN_PATHS, STRAY_TEX
 from twinlib.symbolic import Derivation, squared_norm
 from twinlib.symbolic.notation import m, u
 
-LESSONS = lessons(ROOT)
+LESSONS = lesson_parts(ROOT)
 FAULTS = (Path(__file__).parent / "slide_faults.js").read_text(encoding="utf-8")
 each_lesson = pytest.mark.parametrize("name", LESSONS)
 on_a_desktop = pytest.mark.parametrize("screen", ["desktop"])
