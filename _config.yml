@@ -18,6 +18,7 @@ sphinx:
   local_extensions:
     api_links: tools
     drop_checks: tools
+    keep_punctuation: tools
     page_buttons: tools
     parameter_search: tools
     slide_marks: tools
@@ -44,6 +45,7 @@ sphinx:
       - sphinx-mathjax-offline
       - api_links
       - drop_checks
+      - keep_punctuation
       - page_buttons
       - parameter_search
       - slide_marks

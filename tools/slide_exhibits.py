@@ -18,6 +18,11 @@ from page_markdown import has_class
 from slider_figures import PLOTLY_MIME
 from twinlib.caching import cached_property
 
+# The comma or full stop that a displayed equation has from its sentence, before any paper's tag.
+CLOSING_STOP = re.compile(
+    r"(?<!\\)(?<!\\right)[,.](?=(?:\s|&|\\\\|\\q?quad|\\text\{\[P[^}]*\}|\\end\{\w+\})*\\\]$)"
+)
+
 
 def element(html: str) -> Tag:
     """Parse one element."""
@@ -70,6 +75,8 @@ class Source:
         else:
             shown = element('<div class="exhibit"></div>')
             shown.append(copy(found))
+            for formula in shown.select(":scope > div.math"):
+                formula.contents[-1].replace_with(CLOSING_STOP.sub("", formula.contents[-1]))
             # pandas' own styles would apply to the whole deck.
             for style in shown.select("style[scoped]"):
                 style.decompose()
