@@ -95,7 +95,7 @@ class ESLSTWSVM(TwinClassifier):
         energy: float | Sequence[float],
         n_clusters: int | str,
     ) -> Plane:
-        """Hug one class along its clusters, and pull the other to f = -energy."""
+        """Hug one class along its clusters, and push the other to f = -energy."""
         target = tuple(-e for e in energy) if isinstance(energy, Iterable) else -energy
         return Plane(
             other=Term(weight=c, target=target),

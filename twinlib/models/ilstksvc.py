@@ -66,7 +66,7 @@ class ILSTKSVC(StreamingMixin, PairsAndRestClassifier):
 
     @staticmethod
     def plane(c: float, rest: float, ridge: float, epsilon: float) -> Plane:
-        """Hug one class, pull the other to f = -1, and hold the rest between them."""
+        """Hug one class, push the other to f = -1, and hold the rest between them."""
         return Plane(
             other=Term(weight=c, target=-1.0),
             rest=Term(weight=rest, target=epsilon - 1.0),

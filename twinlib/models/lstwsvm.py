@@ -53,5 +53,5 @@ class LSTWSVM(StreamingMixin, TwinClassifier):
 
     @staticmethod
     def plane(c: float, ridge: float) -> Plane:
-        """Hug one class, and pull the other to f = -1."""
+        """Hug one class, and push the other to f = -1."""
         return Plane(other=Term(weight=c, target=-1.0), ridge=ridge)

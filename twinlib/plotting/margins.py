@@ -73,7 +73,7 @@ def plot_margins(
     mean, spread = values.mean(), values.std()
     ax.axvline(mean, color=INK, linestyle="--", linewidth=1.2, label=f"mean {mean:z.2f}")
     ax.axvspan(mean - spread, mean + spread, color="#EEEEEE", zorder=0, label=f"± sd {spread:.2f}")
-    ax.set(xlabel=_axis_label(model, plane), ylabel="rows")
+    ax.set(xlabel=_axis_label(model, plane), ylabel="count")
     if legend:
         add_legend(ax)
     return ax

@@ -296,7 +296,7 @@ def _layout(scene: Scene, edges: Array, plane: int | None, n_sliders: int) -> di
         "yaxis": axis(ylabel, range=[*scene.limits[1]], domain=[0.36, 1]),
         "xaxis2": axis(margin, range=[*edges[[0, -1]]], anchor="y2", **zero),
         # On a shared scale, one position with a spike would flatten the bars of all the others.
-        "yaxis2": axis("rows", autorange=True, domain=[0, 0.2], anchor="x2"),
+        "yaxis2": axis("count", autorange=True, domain=[0, 0.2], anchor="x2"),
         "xaxis3": {**hidden, "anchor": "y3"},
         "yaxis3": {**hidden, "domain": [0.2, 0.25], "anchor": "x3"},
     }
