@@ -19,6 +19,7 @@ sphinx:
     api_links: tools
     drop_checks: tools
     keep_punctuation: tools
+    lettered_equations: tools
     page_buttons: tools
     parameter_search: tools
     slide_marks: tools
@@ -46,6 +47,7 @@ sphinx:
       - api_links
       - drop_checks
       - keep_punctuation
+      - lettered_equations
       - page_buttons
       - parameter_search
       - slide_marks

@@ -77,6 +77,9 @@ class Source:
             shown.append(copy(found))
             for formula in shown.select(":scope > div.math"):
                 formula.contents[-1].replace_with(CLOSING_STOP.sub("", formula.contents[-1]))
+            # reveal.js would take a proposition's inner section for a slide.
+            for section in shown.select("section"):
+                section.name = "div"
             # pandas' own styles would apply to the whole deck.
             for style in shown.select("style[scoped]"):
                 style.decompose()

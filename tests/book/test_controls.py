@@ -193,6 +193,12 @@ def test_a_chapter_links_to_the_reference(name):
 
 
 @pytest.mark.parametrize("name", PAGES)
+def test_no_equation_has_a_number_that_could_be_a_papers(name):
+    for number in parsed(built(name)).article.select(".eqno"):
+        assert re.match(r"\(\w+\.\d+\)", number.get_text())
+
+
+@pytest.mark.parametrize("name", PAGES)
 def test_no_check_is_on_the_site(name):
     assert not re.search(r"tools\.ties|tag_(answer-)?check", str(parsed(built(name)).article))
 

@@ -202,6 +202,14 @@ def test_a_crowded_slide_is_found(page, folder, exhibits, body, show, fault):
     assert fault in "".join(faults_of_each_slide(page))
 
 
+@on_a_desktop
+def test_a_slide_with_a_proposition_keeps_its_cues(page, folder, exhibits):
+    cue = '<p class="fragment">A cue</p>'
+    present(page, folder, with_one_slide(exhibits, cue, ["prop-lstwsvm-parallel"]))
+    page.keyboard.press("Space")
+    assert page.locator(".fragment.visible").all_text_contents() == ["A cue"]
+
+
 def build_tiny_book(path, slide):
     """Build a site of one page that holds this slide, and return Sphinx's warnings."""
     source, warnings = path / "source", StringIO()
