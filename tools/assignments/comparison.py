@@ -211,7 +211,7 @@ def draw(rng: np.random.Generator) -> Assignment:
         rival=type(rival).__name__,
         names=NAMES,
     )
-    chapters = ["lstwsvm", "comparing", "choosing-parameters"]
+    chapters = ["lstwsvm", "comparing"]
     return Assignment("A fair comparison", chapters, body, data, setup)
 
 
