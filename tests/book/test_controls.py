@@ -81,7 +81,7 @@ def test_a_wide_table_has_a_cue_and_keeps_its_first_column(page):
 
 @on_a_phone
 def test_an_inline_formula_wider_than_the_screen_can_be_scrolled(page):
-    visit(page, "book/appendix/course-plan")
+    visit(page, "book/appendix/notation")
     formula = page.locator("article p:first-of-type").first
     formula.evaluate(
         r"""paragraph => {

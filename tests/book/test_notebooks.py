@@ -136,7 +136,7 @@ def test_a_student_gets_a_sentence_for_each_starter_and_a_tick_for_each_answer(b
         answer = [cell.source for cell in solution.cells if not is_test(cell)]
         notebook.cells += map(new_code_cell, [*answer, call])
 
-    cells = run(notebook, folder, allow_errors=True).cells
+    cells = run(notebook, folder, allow_errors=True, coalesce_streams=True).cells
     said = [output.text for cell in cells if cell.source in calls for output in cell.outputs]
     assert [text[0] for text in said] == ["✗"] * len(calls) + ["✓"] * len(calls)
     assert all(text.count("\n") == 1 for text in said)

@@ -9,12 +9,14 @@ from itertools import groupby
 import numpy as np
 import pypdfium2
 import pytest
+from bs4 import BeautifulSoup
 from pypdf import PdfReader
 
 from built_pages import parts
 from pdf import IN_EVERY_LESSON, is_current, write_pdf
 from pdf_chapters import chapter
 from tests.book.built import HTML, PAGES, ROOT
+from tools.untied import OWN_TEXT
 
 BOOK = list(parts(ROOT))
 # The text's part of a page, in points, which are the pixels of the rendered pages.
@@ -204,7 +206,8 @@ def test_the_text_is_set_in_stix(reader):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_printed_prose_asks_for_no_mouse(name):
-    texts = printed(name).find_all(string=True)
+    ours = BeautifulSoup(OWN_TEXT.sub("", str(printed(name))), "html.parser")
+    texts = ours.find_all(string=True)
     prose = "".join(text for text in texts if not text.find_parent(["pre", "code", "script"]))
     assert FOR_A_SCREEN.findall(" ".join(prose.split())) == []
 

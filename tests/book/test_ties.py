@@ -25,9 +25,10 @@ def test_each_wrong_percentage_or_ratio_fails(name):
     page, before = BOOK[name], set(untied(name, BOOK))
     prose = re.sub(r"```.*?```|`[^`]*`|\$\$.*?\$\$", "", page.prose, flags=re.S)
     for figure in re.finditer(r"\d(?=%|×| points\b| per cent\b)", prose):
-        wrong = f"{prose[: figure.end()]}7{prose[figure.end() :]}"
+        digit = (int(figure[0]) + 7) % 10
+        wrong = f"{prose[: figure.start()]}{digit}{prose[figure.end() :]}"
         after = untied(name, BOOK | {name: replace(page, prose=wrong)})
-        assert any(re.search(r"\[[^]]*\d7", line) for line in set(after) - before), figure
+        assert any(re.search(rf"\[[^]]*{digit}", line) for line in set(after) - before), figure
 
 
 def test_the_papers_wrong_sign_in_23_fails(tmp_path, monkeypatch):
