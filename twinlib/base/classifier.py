@@ -100,10 +100,10 @@ class TwinClassifier(ClassifierMixin, TwinEstimator):
         The seed for drawing landmarks.
     rule : {"distance", "raw", "signed", "bisector"} or None, default=None
         How the planes' values decide. ``"raw"`` compares ``abs(f(x))``, and ``"distance"``
-        divides that by the norm of w, unless a plane is flat (a standard deviation of f under
-        1e-6). Both reverse where the planes have crossed. ``"signed"`` never does: it scores a
-        pair by f₁ + f₂, and otherwise the highest f wins. ``"bisector"`` does so after dividing
-        each f by the norm of its w. None means the model's default; under
+        divides that by the norm of w, unless a plane is flat, or degenerate (a standard deviation
+        of f under 1e-6). Both reverse where the planes have crossed. ``"signed"`` never does: it
+        scores a pair by f₁ + f₂, and otherwise the highest f wins. ``"bisector"`` does so after
+        dividing each f by the norm of its w. None means the model's default; under
         ``multi_class="birth"`` raw replaces any but bisector. The default "signed or raw" is
         signed, unless raw is at least 5 points more accurate on the training rows (or on a seeded
         sample, if they are many).

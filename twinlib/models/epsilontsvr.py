@@ -10,10 +10,8 @@ class EpsilonTSVR(TwinRegressor):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|y - M u_1\|^2 + \tfrac{c_3}{2} \|u_1\|^2 \\
-        & + c_1 \textstyle\sum_i (f - y_i - \varepsilon_1)_+
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|y - M u_1\|^2 + \tfrac{c_3}{2} \|u_1\|^2
+        + c_1 \sum_i (f - y_i - \varepsilon_1)_+
 
     is the lower plane, and the upper is its mirror image. c and ε are in the units of y.
     The two planes are not a prediction interval: for that, use :class:`~twinlib.QuantileTSVR`.

@@ -20,10 +20,8 @@ class ESLSTWSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + \tfrac{c_1}{2} \|G u_1 + E_- e\|^2 \\
-        & + \tfrac{c_2}{2} \|u_1\|^2 + \tfrac{c_3}{2} u_1^\top J_+ u_1
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + \tfrac{c_1}{2} \|G u_1 + E_- e\|^2
+        + \tfrac{c_2}{2} \|u_1\|^2 + \tfrac{c_3}{2} u_1^\top J_+ u_1
 
     :math:`J_+` sums the covariance matrices of class +'s clusters, which Ward's linkage finds.
     Plane 2 is the mirror image. The default rule, raw, is an assumption: with two classes the

@@ -16,10 +16,8 @@ class IFTSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + \tfrac{c_3}{2} \|u_1\|^2 \\
-        & + c_1 \textstyle\sum_B s_i (1 + f)_+
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + \tfrac{c_3}{2} \|u_1\|^2
+        + c_1 \sum_B s_i (1 + f)_+
 
     This is :class:`TBSVM` with the row weights s of :class:`FuzzyMembership`, which take time
     quadratic in the rows. Plane 2 is its mirror image, and the default rule is TBSVM's.

@@ -12,11 +12,9 @@ class ILSTKSVC(StreamingMixin, PairsAndRestClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + \tfrac{c_1}{2} \|G u_1 + e\|^2 \\
-        & + \tfrac{c_2}{2} \|R u_1 + (1 - \varepsilon) e\|^2 \\
-        & + \tfrac{\text{ridge}}{2} \|u_1\|^2.
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + \tfrac{c_1}{2} \|G u_1 + e\|^2
+        + \tfrac{c_2}{2} \|R u_1 + (1 - \varepsilon) e\|^2
+        + \tfrac{\text{ridge}}{2} \|u_1\|^2.
 
     Plane 2 is its mirror image. A class gains a vote where its plane's value stays short of the
     rest's target, and both lose one where neither does. Ties go to the class with the nearer

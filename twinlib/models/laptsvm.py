@@ -12,10 +12,8 @@ class LapTSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + c_1 \textstyle\sum_B (1 + f)_+ \\
-        & + \tfrac{c_2}{2} \|u_1\|_K^2 + \tfrac{c_3}{2} u_1^\top M^\top L M u_1
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + c_1 \sum_B (1 + f)_+
+        + \tfrac{c_2}{2} \|u_1\|_K^2 + \tfrac{c_3}{2} u_1^\top M^\top L M u_1
 
     M holds all the rows, with those whose label is ``unlabelled_label``, and L is the Laplacian
     of their :class:`NeighbourGraph` (its edges of weight 1 are an assumption). Plane 2 is the

@@ -10,11 +10,9 @@ class LSLMTSVM(StreamingMixin, TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac{\lambda_1}{2} u_1^\top V u_1 - \lambda_2 m^\top u_1 \\
-        & + \tfrac{c_3}{2} \|u_1\|^2 + \tfrac12 \|H u_1\|^2 \\
-        & + \tfrac{c_1}{2} \|G u_1 + e\|^2
-        \end{aligned}
+        \min_{u_1}\ \tfrac{\lambda_1}{2} u_1^\top V u_1 - \lambda_2 m^\top u_1
+        + \tfrac{c_3}{2} \|u_1\|^2 + \tfrac12 \|H u_1\|^2
+        + \tfrac{c_1}{2} \|G u_1 + e\|^2
 
     The first two terms are the margin's variance and mean. Plane 2 is the mirror image. The
     default rule is distance.

@@ -10,10 +10,8 @@ class LSTWSVM(StreamingMixin, TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + \tfrac{c_1}{2} \|G u_1 + e\|^2 \\
-        & + \tfrac{c_3}{2} \|u_1\|^2
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + \tfrac{c_1}{2} \|G u_1 + e\|^2
+        + \tfrac{c_3}{2} \|u_1\|^2
 
     Plane 2 is its mirror image. The default rule is raw.
 

@@ -14,10 +14,8 @@ class MBLSSVM(StreamingMixin, TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_k}\ & \tfrac12 \|G u_k\|^2 + \tfrac{c}{2} \|H u_k - e\|^2 \\
-        & + \tfrac{\text{ridge}}{2} \|u_k\|^2.
-        \end{aligned}
+        \min_{u_k}\ \tfrac12 \|G u_k\|^2 + \tfrac{c}{2} \|H u_k - e\|^2
+        + \tfrac{\text{ridge}}{2} \|u_k\|^2.
 
     The class whose plane has the highest value wins. With two classes the planes are
     :class:`LSTWSVM`'s. It takes no ``multi_class``.

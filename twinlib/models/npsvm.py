@@ -10,10 +10,8 @@ class NPSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|u_1\|_K^2 + c_1 \textstyle\sum_A (|f| - \varepsilon)_+ \\
-        & + c_2 \textstyle\sum_B (1 + f)_+
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|u_1\|_K^2 + c_1 \sum_A (|f| - \varepsilon)_+
+        + c_2 \sum_B (1 + f)_+
 
     Plane 2 is its mirror image. The norm is the kernel's own. It includes the bias, which the
     paper leaves free. The default rule is that of :class:`TBSVM`; the paper uses raw.

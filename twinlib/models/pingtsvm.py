@@ -10,10 +10,8 @@ class PinGTSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + \tfrac{\text{ridge}}{2} \|u_1\|^2 \\
-        & + c_1 \textstyle\sum_B \max(1 + f, -\tau_1 (1 + f))
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + \tfrac{\text{ridge}}{2} \|u_1\|^2
+        + c_1 \sum_B \max(1 + f, -\tau_1 (1 + f))
 
     Plane 2 is its mirror image. At τ = 0 this is :class:`TWSVM`, whose default rule it has. The
     loss flattens a plane sooner than the hinge does, so the default c is lower.

@@ -34,10 +34,8 @@ class QuantileTSVR(TwinRegressor):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac{\text{ridge}}{2} \|u_1\|^2 + s \textstyle\sum_i \rho(y_i - f), \\
-        & \rho(r) = \max(q r, (q - 1) r)
-        \end{aligned}
+        \min_{u_1}\ \tfrac{\text{ridge}}{2} \|u_1\|^2 + s \sum_i \rho(y_i - f), \qquad
+        \rho(r) = \max(q r, (q - 1) r)
 
     is the lower plane, with q = (1 − coverage) / 2, and the upper is its mirror image. y is
     measured from its median. Its spread s is the ninth decile of the distances from there, zeros

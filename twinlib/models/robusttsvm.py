@@ -16,10 +16,8 @@ class RobustTSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \textstyle\sum_A \ell_\text{own}(f) + \tfrac{c_3}{2} \|u_1\|^2 \\
-        & + c_1 \textstyle\sum_B \ell(1 + f)
-        \end{aligned}
+        \min_{u_1}\ \sum_A \ell_\text{own}(f) + \tfrac{c_3}{2} \|u_1\|^2
+        + c_1 \sum_B \ell(1 + f)
 
     This is the common form of the correntropy, capped, ramp and RoBoSS twin models. Plane 2 is its
     mirror image, and the default rule is that of :class:`TBSVM`.

@@ -9,10 +9,8 @@ class TBSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + \tfrac{c_3}{2} \|u_1\|^2 \\
-        & + c_1 \sum_i \max(0, 1 + (G u_1)_i)
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + \tfrac{c_3}{2} \|u_1\|^2
+        + c_1 \sum_i \max(0, 1 + (G u_1)_i)
 
     Plane 2 is its mirror image. The default rule is signed, or raw where that is clearly
     better on the training rows, as ``rule_`` reports. The paper uses distance.

@@ -10,10 +10,9 @@ class TLDM(TwinClassifier):
     .. math::
 
         \begin{aligned}
-        \min_{u_1}\ & \tfrac{\lambda_1}{2} u_1^\top V u_1 - \lambda_2 m^\top u_1 \\
-        & + \tfrac12 \|H u_1\|^2 \\
-        & + c_1 \sum_i \max(0, 1 + (G u_1)_i) \\
-        & + \tfrac{\text{ridge}}{2} \|u_1\|^2
+        \min_{u_1}\ & \tfrac{\lambda_1}{2} u_1^\top V u_1 - \lambda_2 m^\top u_1
+        + \tfrac12 \|H u_1\|^2 \\
+        & + c_1 \sum_i \max(0, 1 + (G u_1)_i) + \tfrac{\text{ridge}}{2} \|u_1\|^2
         \end{aligned}
 
     Plane 2 is its mirror image, with the same λ. The default rule, that of TBSVM, is assumed.

@@ -15,10 +15,8 @@ class TPMSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{w_1, b_1}\ & \tfrac12 \|w_1\|_K^2 + \tfrac{\nu_1}{l_2} \textstyle\sum_B f \\
-        & + \tfrac{c_1}{l_1} \textstyle\sum_A (-f)_+
-        \end{aligned}
+        \min_{w_1, b_1}\ \tfrac12 \|w_1\|_K^2 + \tfrac{\nu_1}{l_2} \sum_B f
+        + \tfrac{c_1}{l_1} \sum_A (-f)_+
 
     The plane runs along the edge of its own class, with a fraction of about ν / c of that class
     beyond it, and as far as it can from the other's mean. The norm is the kernel's own, and the

@@ -10,11 +10,9 @@ class TwinKSVC(PairsAndRestClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + \tfrac{\text{ridge}}{2} \|u_1\|^2 \\
-        & + c_1 \textstyle\sum_B (1 + f)_+ \\
-        & + c_2 \textstyle\sum_R (1 - \varepsilon + f)_+
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + \tfrac{\text{ridge}}{2} \|u_1\|^2
+        + c_1 \sum_B (1 + f)_+
+        + c_2 \sum_R (1 - \varepsilon + f)_+
 
     for each pair of classes, with R all the other rows. Plane 2 is the mirror image. It votes as
     :class:`ILSTKSVC` does, and takes neither ``rule`` nor ``multi_class``.

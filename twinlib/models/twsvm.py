@@ -9,10 +9,8 @@ class TWSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + c_1 \sum_i \max(0, 1 + (G u_1)_i) \\
-        & + \tfrac{\text{ridge}}{2} \|u_1\|^2
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + c_1 \sum_i \max(0, 1 + (G u_1)_i)
+        + \tfrac{\text{ridge}}{2} \|u_1\|^2
 
     This is :class:`TBSVM` with one small ridge for both planes. The default rule is the same.
 

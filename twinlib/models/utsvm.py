@@ -20,11 +20,9 @@ class UTSVM(TwinClassifier):
 
     .. math::
 
-        \begin{aligned}
-        \min_{u_1}\ & \tfrac12 \|H u_1\|^2 + \tfrac{\text{ridge}}{2} \|u_1\|^2 \\
-        & + c_1 \textstyle\sum_B (1 + f)_+ \\
-        & + c_u \textstyle\sum_U (\varepsilon - 1 - f)_+
-        \end{aligned}
+        \min_{u_1}\ \tfrac12 \|H u_1\|^2 + \tfrac{\text{ridge}}{2} \|u_1\|^2
+        + c_1 \sum_B (1 + f)_+
+        + c_u \sum_U (\varepsilon - 1 - f)_+
 
     The Universum U holds rows of neither class: those whose label is ``unlabelled_label``, or if
     there are none, averages of two rows from different classes. Plane 2 is the mirror image, and

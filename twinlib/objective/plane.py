@@ -43,11 +43,10 @@ class Plane(NamedTuple):
     .. math::
 
         \begin{aligned}
-        & \text{its terms} + \tfrac{\text{ridge}}{2} \|u\|^2 \\
-        & + \tfrac{\text{margin variance}}{2} u^\top V u \\
-        & - \text{margin mean} \; m^\top u \\
-        & + \tfrac{\text{penalty weight}}{2} u^\top J u \\
-        & + \tfrac{\text{graph weight}}{2} u^\top M^\top L M u.
+        & \text{its terms} + \tfrac{\text{ridge}}{2} \|u\|^2
+        + \tfrac{\text{margin variance}}{2} u^\top V u - \text{margin mean} \; m^\top u \\
+        & + \tfrac{\text{penalty weight}}{2} u^\top J u
+        + \tfrac{\text{graph weight}}{2} u^\top M^\top L M u.
         \end{aligned}
 
     Plane 2 is the mirror image: the same objective with the classes exchanged, and f negated.
